@@ -9,8 +9,8 @@ const CRATES: [&str; 4] = ["format", "rules", "verify", "report"];
 /// The other crates that they may use. Add one only if, with the features that it is given, it
 /// needs no C and the core cannot reach the machine through it.
 const ALLOWED: &str = "anstyle base64 blake3 cms csv csv-core der ed25519-dalek flate2 hex html5gum \
-    ipld-core jiff maud memchr ml-dsa p256 p384 p521 rawzip rayon regex regex-automata regex-syntax rsa \
-    rustls-pki-types rustls-webpki serde serde_bytes serde_ipld_dagcbor serde_json sha1 sha2 similar \
+    imara-diff ipld-core jiff maud memchr ml-dsa p256 p384 p521 rawzip rayon regex regex-automata regex-syntax rsa \
+    rustls-pki-types rustls-webpki serde serde_bytes serde_ipld_dagcbor serde_json sha1 sha2 \
     strsim thiserror toml unicode-general-category unicode-normalization";
 
 /// What a crate needs in order to build or call C, or to call the system.

@@ -1,7 +1,7 @@
 //! Which words differ between two answers.
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use serde::Serialize;
-use similar::{Algorithm, DiffTag};
 
 /// Past this many differing words and spaces, a text counts as rewritten: matching is quadratic.
 const MAX_TOKENS: usize = 4000;
@@ -38,17 +38,17 @@ pub fn between(old: &str, new: &str) -> Vec<Piece> {
     if from.len().max(to.len()) > MAX_TOKENS {
         (pieces.removed, pieces.added) = (from.concat(), to.concat());
     } else {
-        for step in similar::capture_diff_slices(Algorithm::Myers, from, to) {
-            let (tag, left, right) = step.as_tag_tuple();
-            let (left, right) = (from[left].concat(), to[right].concat());
-            // A space between two changed words would cut one change into many.
-            if tag == DiffTag::Equal && left != " " {
-                pieces.keep(left);
-            } else {
-                pieces.removed += &left;
-                pieces.added += &right;
-            }
+        let mut input = InternedInput::default();
+        input.update_before(from.iter().copied());
+        input.update_after(to.iter().copied());
+        let mut done = 0;
+        for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
+            pieces.share(from[done..hunk.before.start as usize].concat());
+            done = hunk.before.end as usize;
+            pieces.removed += &from[hunk.before.start as usize..done].concat();
+            pieces.added += &to[hunk.after.start as usize..hunk.after.end as usize].concat();
         }
+        pieces.share(from[done..].concat());
     }
     pieces.keep(old[old.len() - tail..].concat());
     pieces.done
@@ -67,6 +67,16 @@ struct Pieces {
 }
 
 impl Pieces {
+    /// Takes the text between two changes. One space stays in the change, or it would be cut into many.
+    fn share(&mut self, text: String) {
+        if text.is_empty() || text == " " {
+            self.removed += &text;
+            self.added += &text;
+        } else {
+            self.keep(text);
+        }
+    }
+
     /// Ends the change in progress with text that both sides share.
     fn keep(&mut self, text: String) {
         let (removed, added) = (std::mem::take(&mut self.removed), std::mem::take(&mut self.added));
