@@ -38,6 +38,7 @@ mod recheck;
 pub mod record;
 mod reply;
 mod review;
+mod run_name;
 mod sources;
 mod verifier;
 mod verifier_page;

@@ -80,6 +80,11 @@ impl Opened {
         )
     }
 
+    /// Whether `name` is a source, without asking any server.
+    pub fn is_source(name: &str) -> bool {
+        name.contains("://") || Self::if_source(name).is_ok_and(|opened| opened.is_some())
+    }
+
     pub fn source(&self) -> &dyn Source {
         match self {
             Self::Ledger(ledger) => ledger,
@@ -115,7 +120,7 @@ impl Opened {
             [] => bail!(Unfinished, "{name} offers no run"),
             ref runs => bail!(
                 Input,
-                "{name} holds {}: {}. Give the address of one, and --from {name}",
+                "{name} holds {}: {}. Give the address of one, `latest` or a target's name, and --from {name}",
                 text::count(runs.len(), "run"),
                 text::some_of(runs.iter().map(Address::short))
             ),

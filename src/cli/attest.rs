@@ -15,7 +15,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Context;
+use super::next::Next;
 use super::parse::parse_statements;
+use super::run_arg::Step;
 use super::trust_args::TrustArgs;
 use crate::ledger::release::log_statements;
 
@@ -28,7 +30,7 @@ use crate::ledger::release::log_statements;
 
 It signs whatever it finds, and exits as `verify` does.")]
 pub(super) struct Attest {
-    /// A run's address, or a pack with one run
+    /// The run: its address, `latest`, a target's name, or a pack with one run
     #[arg(required_unless_present = "log")]
     run: Option<String>,
     /// Where to find the run [default: your ledger]
@@ -67,8 +69,10 @@ impl Attest {
     fn sign(&self, context: &Context, what: &str) -> Result<u8> {
         let (home, options) = (context.home()?, self.trust.options(context)?);
         let key = own_key(&home, self.name.as_deref())?;
-        let (signer, (opened, run)) =
-            (home.signer(&key.public)?, context.run_in(what, self.from.as_deref())?);
+        let (signer, (opened, run)) = (
+            home.signer(&key.public)?,
+            context.run_in(what, self.from.as_deref(), Step::Harmless)?,
+        );
         let result = context.verify(&opened, run, &options)?;
         let encoded = Object::encode(&opened.source().object::<Run>(&run)?)?;
         let said = Said::Verified(Verified {
@@ -94,6 +98,7 @@ impl Attest {
             ));
             screen.blank().line(format_args!("  {key}"));
         })?;
+        context.next(Next::auditor_logs(&output));
         Ok(self.trust.exit_code(result.status()))
     }
 
@@ -129,7 +134,9 @@ impl Attest {
         let value = json!({ "address": logged[0].subject, "run": run, "verifier": verifier, "status": status });
         context.emit(&value, |screen| {
             screen.line(format_args!("Logged that {} {did}.", verifier.short()));
-        })
+        })?;
+        context.next(Next::publish_again());
+        Ok(())
     }
 
     fn listed(&self, items: &[impl Serialize]) -> Result<Vec<Value>> {

@@ -1,8 +1,7 @@
 //! `compare`.
 
 use clap::Args;
-use counterfoil_format::error::{Result, bail};
-use counterfoil_format::object::Address;
+use counterfoil_format::error::Result;
 use counterfoil_report::compare::Comparison;
 use counterfoil_report::sheet::comparison;
 use counterfoil_report::{csv, html};
@@ -12,12 +11,13 @@ use super::Context;
 use super::forms::{FormArgs, Forms, source_word, trust_words};
 use super::trust_args::TrustArgs;
 use crate::compare::{Request, compare};
-use crate::sources::{self, Opened};
+use crate::sources::Opened;
 
 /// Say whether a re-run fixed the findings, or moved the bar
 #[derive(Args)]
 #[command(after_help = "Examples:
-  counterfoil compare 3fa9c1 88be02
+  counterfoil compare benefits-chat
+  counterfoil compare 3fa9c1 latest
   counterfoil compare original.zip rerun.zip --key KEY --html comparison.html
   counterfoil compare 3fa9c1 rerun.zip --from https://example.org/ledger --key KEY --regrade
 
@@ -25,10 +25,10 @@ Exit codes: 0 no regression, on the same bar; 1 a regression, a bar that moved o
 verification; 2 bad usage; 3 could not conclude; 4 as 0, but a run is only equivalent;
 5 as 0, but some answers of a run are withheld.")]
 pub(super) struct Compare {
-    /// The earlier run: its address, or a pack, folder or URL that holds it alone
+    /// The earlier run: its address, or a pack, folder or URL that holds it alone. Or only a target's name, for its last two runs
     original: String,
-    /// The later run, given in the same way
-    rerun: String,
+    /// The later run, given in the same way, or as `latest` or a target's name
+    rerun: Option<String>,
     /// Where to look for a run's address, before your ledger; repeat it for two sources
     #[arg(long, value_name = "SOURCE")]
     from: Vec<String>,
@@ -48,7 +48,11 @@ impl Compare {
     pub fn run(self, context: &Context) -> Result<u8> {
         self.forms.check(context)?;
         let (home, options) = (context.home()?, self.trust.options(context)?);
-        let sides = [self.find(context, &self.original)?, self.find(context, &self.rerun)?];
+        let find = |word| context.run_among(word, &self.from);
+        let sides = match &self.rerun {
+            Some(rerun) => [find(&self.original)?, find(rerun)?],
+            None => context.last_two_runs(&self.original, &self.from)?,
+        };
         let at_hand = context.ledger_at_hand();
         let Self { renamed, regrade, .. } = self;
         let request = Request { sides: &sides, at_hand: at_hand.as_ref(), renamed, regrade };
@@ -64,28 +68,13 @@ impl Compare {
         Ok(self.trust.exit_code(result.outcome()))
     }
 
-    /// The run that the user means, and where it is.
-    fn find(&self, context: &Context, name: &str) -> Result<(Opened, Address)> {
-        // An empty path, as from an unset variable, would name the ledger in this folder.
-        if name.is_empty() {
-            bail!(Input, "an empty argument is not a run's address");
-        }
-        if let Some(opened) = Opened::if_source(name)? {
-            return opened.only_run(name).map(|run| (opened, run));
-        }
-        if !is_address(name) {
-            bail!(Input, "{name} is not a run's address, a pack, a published folder or a URL");
-        }
-        let named = self.from.iter().map(|source| Opened::named(source));
-        let own = std::iter::once_with(|| context.ledger_if_any().transpose()).flatten();
-        sources::find_run(name, named.chain(own.map(|ledger| ledger.map(Opened::Ledger))))
-    }
-
     /// This comparison, as someone else would run it.
     fn command(&self, result: &Comparison, options: &Options) -> String {
-        let runs = [(&self.original, &result.original), (&self.rerun, &result.rerun)];
+        let original = self.rerun.as_ref().map(|_| &self.original);
+        let runs = [(original, &result.original), (self.rerun.as_ref(), &result.rerun)];
         let [first, second] = runs.map(|(name, side)| {
-            if is_address(name) { side.verification.run.to_string() } else { source_word(name) }
+            let source = name.filter(|name| Opened::is_source(name));
+            source.map_or(side.verification.run.to_string(), |name| source_word(name))
         });
         let logs = 1 + usize::from(
             result.original.verification.origin != result.rerun.verification.origin,
@@ -97,8 +86,4 @@ impl Compare {
             trust_words(self.from.iter().map(String::as_str), logs, !options.harnesses.is_empty());
         format!("counterfoil compare {first} {second}{flags}{trust}")
     }
-}
-
-fn is_address(name: &str) -> bool {
-    name.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use counterfoil_format::error::{Context as _, Error, Result, bail};
 use counterfoil_format::object::Address;
@@ -15,6 +16,7 @@ use counterfoil_verify::source::Source;
 use counterfoil_verify::timeline::Timeline;
 use counterfoil_verify::{Options, Verification};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::history;
 use crate::ledger::store::{self, Ledger};
@@ -24,11 +26,30 @@ use crate::verifier::Verifier;
 pub(super) struct Context {
     ledger: Option<PathBuf>,
     pub json: bool,
+    /// For one step of a longer command, its result in JSON.
+    step: Option<OnceLock<Value>>,
 }
 
 impl Context {
     pub fn new(ledger: Option<PathBuf>, json: bool) -> Self {
-        Self { ledger, json }
+        Self { ledger, json, step: None }
+    }
+
+    /// Runs a command as one step of a longer one. With `--json`, its result goes to `result`.
+    pub fn step<T>(&self, result: &mut Value, run: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let step = Self { ledger: self.ledger.clone(), step: Some(OnceLock::new()), ..*self };
+        let outcome = run(&step)?;
+        *result = step.step.and_then(OnceLock::into_inner).unwrap_or_default();
+        Ok(outcome)
+    }
+
+    pub fn is_step(&self) -> bool {
+        self.step.is_some()
+    }
+
+    /// The folder that `--ledger` names.
+    pub fn named_ledger(&self) -> Option<&PathBuf> {
+        self.ledger.as_ref()
     }
 
     pub fn home(&self) -> Result<Home> {
@@ -82,14 +103,6 @@ impl Context {
         }
     }
 
-    /// The run that the user names: by its address, or as a pack that holds no other.
-    pub fn run_in(&self, what: &str, from: Option<&str>) -> Result<(Opened, Address)> {
-        match Opened::if_source(what)?.filter(|_| from.is_none()) {
-            Some(opened) => opened.only_run(what).map(|run| (opened, run)),
-            None => self.source(from).and_then(|opened| opened.run(what).map(|run| (opened, run))),
-        }
-    }
-
     /// Verifies one run, for a command that goes on to sign something about it.
     pub fn verify(&self, opened: &Opened, run: Address, options: &Options) -> Result<Verification> {
         let (home, at_hand) = (self.home()?, self.ledger_at_hand());
@@ -122,7 +135,11 @@ impl Context {
 
     /// Prints a command's result: `value` with `--json`, and otherwise what `show` draws.
     pub fn emit(&self, value: &impl Serialize, show: impl FnOnce(&mut Terminal)) -> Result<()> {
-        if self.json {
+        if let Some(result) = self.step.as_ref().filter(|_| self.json) {
+            let value = serde_json::to_value(value).or_unfinished("cannot write JSON")?;
+            result.get_or_init(|| value);
+            return Ok(());
+        } else if self.json {
             let json = serde_json::to_string_pretty(value).or_unfinished("cannot write JSON")?;
             return self.print(&(escape_controls(json) + "\n"));
         }

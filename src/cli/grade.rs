@@ -19,6 +19,7 @@ use counterfoil_verify::source::Source;
 use serde_json::value::RawValue;
 
 use super::Context;
+use super::next::{Next, word};
 use crate::ledger::seal::{self, Draft, Options};
 
 /// How many incidents and changes a terminal shows.
@@ -41,7 +42,7 @@ const NEXT_STEPS: [(&str, &str); 4] = [
     ("counterfoil seal audit.toml", "grade and seal the first run, which fails three times"),
     ("counterfoil seal rerun.toml", "the same questions, after the fixes"),
     ("counterfoil verify --all", "reproduce both reports, byte for byte"),
-    ("counterfoil history", "see what the re-run changed"),
+    ("counterfoil compare latest", "see what the re-run changed"),
 ];
 
 /// Grade an audit and seal nothing: for tuning, and as a gate in CI
@@ -105,6 +106,12 @@ impl Grade {
                     .cells([headline, verdict(draft.scores.verdict), plain(beside(Some(false)))])
                     .as_str(),
             )?;
+        }
+        if ledger.is_some() {
+            let chosen = recording.map(|address| format!(" --recording {}", address.short()));
+            let options = chosen.into_iter().chain(self.seed.map(|seed| format!(" --seed {seed}")));
+            let command = format!("seal {}{}", word(&self.config), options.collect::<String>());
+            context.next(Next::new("when the settings are right, seal the result", command));
         }
         Ok(u8::from(draft.scores.verdict != Some(Verdict::Pass)))
     }

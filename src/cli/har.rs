@@ -48,7 +48,6 @@ pub(super) fn explain(context: &Context, draft: &Draft) {
         screen
             .line("The service is not on this machine, so fill in [go_no_go] in audit.toml first.");
     }
-    screen.line("Add your questions, and see what would be sent with `counterfoil record audit.toml --dry-run`.");
     screen.line("The HAR file may hold your cookies and keys, so do not share it.");
     context.tell(&screen);
 }

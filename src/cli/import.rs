@@ -8,6 +8,7 @@ use counterfoil_harnesses::import::Options;
 use serde::Serialize;
 
 use super::Context;
+use super::next::Next;
 use super::seal::show;
 use super::shared_args::SecretArgs;
 use crate::ledger::seal::{Draft, Sealed};
@@ -63,6 +64,8 @@ impl Import {
         notes.iter().for_each(|note| context.note(note));
         let outcome = ImportSummary { sealed: &sealed, harness, notes: &notes };
         context.emit(&outcome, |screen| show(screen.scores(&sealed.scores), &sealed))?;
+        let verify = format!("verify {}", sealed.run.short());
+        context.next(Next::new("see how far others will be able to check this run", verify));
         Ok(0)
     }
 }

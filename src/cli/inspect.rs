@@ -16,7 +16,9 @@ use serde_json::json;
 
 use super::forms::PageArg;
 use super::log::Log;
+use super::next::Next;
 use super::{Context, pages};
+use crate::ledger::store::{Filter, Ledger};
 use crate::sources::Opened;
 
 #[derive(Subcommand)]
@@ -24,9 +26,10 @@ pub(super) enum Command {
     Log(Log),
     /// Show a run or any other object
     #[command(
-        after_help = "Examples:\n  counterfoil show 3fa9c1\n  counterfoil show 3fa9c1 --html audit.html"
+        after_help = "Examples:\n  counterfoil show latest\n  counterfoil show 3fa9c1 --html audit.html"
     )]
     Show {
+        /// An address, or for a run also `latest` or a target's name
         address: String,
         /// Where to find it [default: your ledger]
         #[arg(long, value_name = "SOURCE")]
@@ -37,6 +40,7 @@ pub(super) enum Command {
     /// Write an object's files, or a run's whole workspace
     #[command(after_help = "Example:\n  counterfoil checkout 3fa9c1 evidence --from audit.zip")]
     Checkout {
+        /// An address, or for a run also `latest` or a target's name
         address: String,
         /// A new or empty folder
         folder: PathBuf,
@@ -52,13 +56,13 @@ impl Command {
             Self::Log(log) => return log.run(context),
             Self::Show { address, from, page } => {
                 let opened = context.source(from.as_deref())?;
-                let address = opened.object(&address)?;
+                let address = context.object(&opened, &address)?;
                 let draw = || pages::run(context, &opened, address, from.as_deref());
                 page.emit(context, draw, || show(context, &opened, address))?;
             }
             Self::Checkout { address, folder, from } => {
                 let opened = context.source(from.as_deref())?;
-                let address = opened.object(&address)?;
+                let address = context.object(&opened, &address)?;
                 let files =
                     crate::checkout::checkout(opened.source(), &address, &folder)?.files.len();
                 context.emit(&json!({ "address": address, "files": files }), |screen| {
@@ -68,10 +72,23 @@ impl Command {
                         folder.display()
                     ));
                 })?;
+                if matches!(&opened, Opened::Ledger(ledger) if awaits_release(ledger, address)?) {
+                    context.next(Next::release(address));
+                }
             }
         }
         Ok(0)
     }
+}
+
+/// Whether this is a run of the user's own that they have not released.
+fn awaits_release(ledger: &Ledger, address: Address) -> Result<bool> {
+    let is_logged = |kind, filter| {
+        ledger.entries(&Filter { kind: Some(kind), ..filter }).map(|found| !found.is_empty())
+    };
+    Ok(!ledger.is_mirror()?
+        && is_logged(Kind::Run, Filter::subject(address))?
+        && !is_logged(Kind::Release, Filter::about(address))?)
 }
 
 fn show(context: &Context, opened: &Opened, address: Address) -> Result<()> {

@@ -29,7 +29,7 @@ pub(super) enum Command {
         #[command(subcommand)]
         change: Option<Change>,
     },
-    /// Pin a log's key, a witness, a time authority's root or a harness, or list your pins
+    /// Remember a key, a witness, a time authority or a harness as trusted, or list them
     #[command(after_help = "Examples:
   counterfoil trust KEY
   counterfoil trust WITNESS_KEY --url https://witness.example.org

@@ -10,11 +10,12 @@ use counterfoil_verify::timeline::Timeline;
 use serde_json::json;
 
 use super::Context;
+use super::next::Next;
 use crate::ledger::store::{Damage, Ledger};
 use crate::ledger::witness::rotation;
 use crate::sources::Opened;
 
-/// Make a ledger, and a key if you have none
+/// Make a ledger to keep your audits in, and a signing key if you have none
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  counterfoil init\n  counterfoil init --example && counterfoil seal audit.toml\n  counterfoil init --har chat.har --asked 'What is the fare?' --answered 'It is 4 dollars.'\n  counterfoil init --origin audits.example.org/2027"
@@ -80,7 +81,17 @@ impl Init {
             ));
         })?;
         draft.iter().for_each(|draft| super::har::explain(context, draft));
-        self.example.then(|| super::grade::write_example(context)).transpose()?;
+        if self.example {
+            super::grade::write_example(context)?;
+        } else {
+            let purpose = match draft {
+                Some(_) => "add your questions, and see what would be sent",
+                None => {
+                    "describe your audit in audit.toml, as the tutorial shows, and see what would be sent"
+                }
+            };
+            context.next(Next::new(purpose, "record audit.toml --dry-run"));
+        }
         Ok(0)
     }
 }

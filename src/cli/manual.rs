@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 use counterfoil_format::error::{Context as _, Result};
 use counterfoil_host::disk;
 
-use super::{Cli, Context};
+use super::{Context, command};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -30,14 +30,12 @@ impl Command {
         let mut text = Vec::new();
         match self {
             Self::Completions { shell } => {
-                clap_complete::generate(shell, &mut Cli::command(), "counterfoil", &mut text)
+                clap_complete::generate(shell, &mut command(), "counterfoil", &mut text)
             }
-            Self::Man { folder: None } => {
-                clap_mangen::Man::new(Cli::command()).render(&mut text)?
-            }
+            Self::Man { folder: None } => clap_mangen::Man::new(command()).render(&mut text)?,
             Self::Man { folder: Some(folder) } => {
                 let written = std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder));
+                    .and_then(|()| clap_mangen::generate_to(command(), &folder));
                 written.or_unfinished(disk::cannot_write(&folder))?;
             }
         }

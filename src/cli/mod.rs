@@ -2,12 +2,14 @@
 
 mod ask;
 mod attest;
+mod audit;
 mod compare;
 mod context;
 mod forms;
 mod gate_text;
 mod grade;
 mod har;
+mod help;
 mod history;
 mod import;
 mod inspect;
@@ -15,6 +17,7 @@ mod key;
 mod ledger;
 mod log;
 mod manual;
+mod next;
 mod pages;
 mod parse;
 mod pilot;
@@ -25,6 +28,7 @@ mod release;
 mod release_text;
 mod reply;
 mod review;
+mod run_arg;
 mod seal;
 mod shared_args;
 mod trust_args;
@@ -34,7 +38,7 @@ mod witness;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use counterfoil_format::error::{Error, Result};
 use counterfoil_host::progress;
 
@@ -42,7 +46,7 @@ use context::Context;
 
 /// Seals audits of chat systems in a signed ledger, and reproduces their reports byte for byte.
 #[derive(Parser)]
-#[command(name = "counterfoil", version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(name = "counterfoil", version, max_term_width = 100)]
 struct Cli {
     /// The ledger's folder [default: the nearest .counterfoil upward]
     #[arg(
@@ -61,17 +65,10 @@ struct Cli {
     command: Command,
 }
 
-const AFTER_HELP: &str = "\
-Examples:
-  counterfoil init && counterfoil seal audit.toml
-  counterfoil verify audit.zip --key KEY
-
-Exit codes: 0 yes; 1 the evidence says no; 2 bad usage or input; 3 could not conclude; 4 equivalent; 5 partial.
-Keys, pins and seen checkpoints are in your config folder, or in COUNTERFOIL_HOME.";
-
 #[derive(Subcommand)]
 enum Command {
     Init(ledger::Init),
+    Audit(audit::Audit),
     #[command(flatten)]
     Record(record::Command),
     Grade(grade::Grade),
@@ -103,7 +100,7 @@ enum Command {
 
 /// Runs the program and returns its exit code.
 pub fn main() -> u8 {
-    let cli = match Cli::try_parse() {
+    let cli = match command().try_get_matches().and_then(|given| Cli::from_arg_matches(&given)) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
             let said = error.to_string();
@@ -117,10 +114,16 @@ pub fn main() -> u8 {
     cli.command.run(&context).unwrap_or_else(|error| context.fail(&error))
 }
 
+/// The arguments, with their help.
+fn command() -> clap::Command {
+    help::grouped(Cli::command())
+}
+
 impl Command {
     fn run(self, context: &Context) -> Result<u8> {
         match self {
             Self::Init(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
             Self::Grade(command) => command.run(context),
             Self::Record(command) => command.run(context),
             Self::Seal(command) => command.run(context),
@@ -148,12 +151,10 @@ impl Command {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     #[test]
     fn every_command_is_well_formed_and_has_an_example() {
-        super::Cli::command().debug_assert();
-        for command in super::Cli::command().get_subcommands() {
+        super::command().debug_assert();
+        for command in super::command().get_subcommands() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(
                 help.contains(&format!("counterfoil {}", command.get_name())),
@@ -161,5 +162,18 @@ mod tests {
                 command.get_name()
             );
         }
+    }
+
+    #[test]
+    fn the_help_lists_every_command_once_and_no_other() {
+        let mut command = super::command();
+        let help = command.render_help().to_string();
+        let groups = help.split("Options:").next().unwrap();
+        let names = groups.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let mut listed = Vec::from_iter(names);
+        let mut all = Vec::from_iter(command.get_subcommands().map(clap::Command::get_name));
+        listed.sort_unstable();
+        all.sort_unstable();
+        assert_eq!(listed, all);
     }
 }

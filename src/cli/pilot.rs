@@ -30,8 +30,10 @@ pub(super) fn show(context: &Context, recorded: &Recorded, exchanges: &[Exchange
             count(recorded.answers, "answer"),
             recorded.target
         ));
-        screen.line("Add the target's own phrases for refusing to `refusals` under [judge.languages.CODE],");
-        screen.line("and its helplines to `public_contacts` under [judge.lists]. Then run `counterfoil plan`.");
+        screen.line(
+            "Add the target's own phrases for refusing to `refusals` under [judge.languages.CODE],",
+        );
+        screen.line("and its helplines to `public_contacts` under [judge.lists].");
         screen.table([vec![plain("recording"), plain(recorded.address)]]);
     })?;
     Ok(if recorded.stopped.is_none() { 0 } else { 3 })

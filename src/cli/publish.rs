@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use counterfoil_format::error::{Result, bail};
 use counterfoil_format::log::note::VerifierKey;
-use counterfoil_format::object::Kind;
 use counterfoil_format::object::notice::Withheld;
 use counterfoil_format::text::{self, count, shell};
 use counterfoil_harnesses::HARNESSES;
@@ -15,7 +14,9 @@ use counterfoil_verify::Options;
 use counterfoil_verify::release_state::ReleaseState;
 use serde_json::json;
 
+use super::next::Next;
 use super::parse::parse_key;
+use super::run_arg::Step;
 use super::{Context, gate_text};
 use crate::ledger::publish::{self, Update};
 use crate::ledger::release::{Erasing, View};
@@ -97,7 +98,7 @@ pub(super) enum Export {
 
 #[derive(Args)]
 pub(super) struct OneRun {
-    /// The run's address
+    /// The run: its address, `latest`, or a target's name
     run: String,
     /// Include everything, transcripts too, whether or not it is released
     #[arg(long)]
@@ -132,7 +133,7 @@ impl Pack {
             screen.line(format_args!("Wrote {path} ({bytes} bytes). To verify it:"));
             screen.line(format_args!(
                 "  counterfoil verify {} --key {}",
-                shell(&path),
+                text::shell_path(&path),
                 shell(&key.to_string())
             ));
             if !withheld.is_empty() {
@@ -187,7 +188,7 @@ impl Publish {
                 published.files_removed
             ));
             let folder = Some(&*self.destination).filter(|name| !name.contains("://"));
-            let source = shell(url.or(folder).unwrap_or("URL"));
+            let source = text::shell_path(url.or(folder).unwrap_or("URL"));
             screen.line(format_args!(
                 "  counterfoil verify {source} --all --key {}",
                 shell(&key.to_string())
@@ -246,6 +247,7 @@ impl Pull {
                 ));
             }
         })?;
+        context.next(Next::new("check every run in the mirror", "verify --all"));
         Ok(if pulled.missing.is_empty() { 0 } else { 3 })
     }
 }
@@ -271,8 +273,8 @@ impl Export {
 
 impl OneRun {
     fn view<'a>(&self, context: &Context, ledger: &'a Ledger) -> Result<View<'a>> {
-        let view =
-            View::of_run(ledger, ledger.logged(Kind::Run, &self.run)?.subject, self.private)?;
+        let run = context.own_run(ledger, &self.run, Step::Harmless)?.subject;
+        let view = View::of_run(ledger, run, self.private)?;
         note_barred(context, &view);
         Ok(view)
     }

@@ -19,11 +19,13 @@ use counterfoil_verify::source::Log;
 use serde_json::json;
 
 use super::Context;
+use super::next::Next;
+use super::run_arg::Step;
 use super::trust_args::TrustArgs;
 use crate::recheck::{MOST_ANSWERS, MarkedRun, Match, Observed, Observer};
 use crate::record::Target;
 
-/// Ask the live system some of a run's questions again, and sign whether that bears the run out
+/// Ask the live system some questions again, and sign whether that bears a run out
 #[derive(Args)]
 #[command(after_help = format!("Examples:
   counterfoil checkout 3fa9c1 evidence --from audit.zip    # writes a draft, evidence/recheck.toml
@@ -32,7 +34,7 @@ use crate::record::Target;
 If any mark differs, each question is asked up to {MOST_ANSWERS} times in all, within `max_items`.
 Exit codes: 0 borne out; 1 not borne out; 2 bad usage; 3 cannot tell."))]
 pub(super) struct Recheck {
-    /// A run's address, or a pack with one run
+    /// The run: its address, `latest`, a target's name, or a pack with one run
     run: String,
     /// Your own TOML file, whose [adapter] says how to reach the system
     config: PathBuf,
@@ -55,7 +57,7 @@ impl Recheck {
         self.output.iter().try_for_each(|output| super::forms::check_output(output, "json"))?;
         let (ledger, home) = (context.ledger()?, context.home()?);
         let writer = ledger.writer(&home)?;
-        let (opened, address) = context.run_in(&self.run, self.from.as_deref())?;
+        let (opened, address) = context.run_in(&self.run, self.from.as_deref(), Step::Harmless)?;
         let verified = context.verify(&opened, address, &self.trust.options(context)?)?;
         if verified.status() > Status::Partial {
             let mut screen = Terminal::default();
@@ -97,6 +99,7 @@ impl Recheck {
             ));
             screen.blank().line(format_args!("  {key}"));
         })?;
+        context.next(Next::auditor_logs(&output));
         Ok(recheck.result.exit_code())
     }
 }

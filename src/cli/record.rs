@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use counterfoil_format::error::{Context as _, Result};
 use counterfoil_format::object::Kind;
-use counterfoil_format::text::count;
+use counterfoil_format::text::{count, shell};
 use counterfoil_host::config::Config;
 use counterfoil_host::stage::Stage;
 use counterfoil_report::terminal::{DIM, cell, plain};
@@ -15,14 +15,17 @@ use jiff::SignedDuration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Context;
+use super::next::{Next, option, word};
 use super::shared_args::SecretArgs;
 use crate::ledger::seal::{self, Options};
 use crate::ledger::store::Writer;
 use crate::record::{self, Earlier, Interrupt, Preview, Recorded, Setup, pilot};
 
+pub(super) const GO_ON: &str = "once the cause is gone, ask the questions that are left";
+
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Seal the questions, the grading and the bounds before any request
+    /// Seal the questions and the grading settings before anything is asked
     #[command(after_help = "Example:\n  counterfoil plan audit.toml")]
     Plan(Method),
     /// Ask the target every question, and seal its answers
@@ -63,30 +66,60 @@ It never retries. If it stops, it seals the answers so far as unfinished and exi
 #[derive(Args)]
 pub(super) struct Input {
     /// The audit's TOML file
-    config: PathBuf,
+    pub config: PathBuf,
     #[command(flatten)]
-    secrets: SecretArgs,
+    pub secrets: SecretArgs,
 }
 
 #[derive(Args)]
 pub(super) struct Method {
     #[command(flatten)]
-    input: Input,
+    pub input: Input,
     /// Plan to grade with this checkout of Plumbline
     #[arg(long, value_name = "DIR")]
-    harness: Option<PathBuf>,
+    pub harness: Option<PathBuf>,
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<u8> {
-        match self {
-            Self::Plan(input) => plan(context, &input.setup(context)?),
-            Self::Record { input, dry_run: is_dry, resume, pilot } => {
-                let setup = pilot.into_iter().fold(input.setup(context)?, pilot::of);
-                if is_dry { dry_run(context, &setup) } else { record(context, &setup, resume) }
+        let (code, next) = match self {
+            Self::Plan(method) => {
+                let next = Next::new("ask the questions", format!("record {}", method.words()));
+                (plan(context, &method.setup(context)?)?, next)
             }
-            Self::Judge { input, recording } => judge(context, &input, recording),
-        }
+            Self::Record { input: method, dry_run: is_dry, resume, pilot } => {
+                let setup = pilot.into_iter().fold(method.setup(context)?, pilot::of);
+                let code = if is_dry {
+                    dry_run(context, &setup)
+                } else {
+                    record(context, &setup, resume)
+                }?;
+                let words = method.words();
+                let next = if is_dry || setup.is_pilot && code != 0 {
+                    let purpose = "try a few of the questions, and read the answers";
+                    Next::new(purpose, format!("record {words} --pilot"))
+                } else if setup.is_pilot {
+                    let purpose = "ask every question, and grade the answers";
+                    Next::new(purpose, format!("audit {words}"))
+                } else if code != 0 {
+                    Next::new(GO_ON, format!("record {words} --continue"))
+                } else if Config::load(&method.input.config)?.table.contains_key("model_judge") {
+                    let command = format!("judge {}", method.input.words());
+                    Next::new("have the model judge the answers", command)
+                } else {
+                    Next::new("grade the answers and seal the result", format!("seal {words}"))
+                };
+                (code, next)
+            }
+            Self::Judge { input, recording } => {
+                let chosen = recording.as_deref().map(|it| format!(" --recording {}", shell(it)));
+                let command = format!("seal {}{}", input.words(), chosen.unwrap_or_default());
+                let next = Next::new("grade with those judgments and seal the result", command);
+                (judge(context, &input, recording)?, next)
+            }
+        };
+        context.next(next);
+        Ok(code)
     }
 }
 
@@ -105,13 +138,23 @@ pub(super) fn recover(context: &Context, writer: &Writer) -> Result<()> {
 }
 
 impl Input {
+    /// The config and the options, as words of a later command.
+    pub fn words(&self) -> String {
+        word(&self.config) + &option("--allow-secret", &self.secrets.allowed)
+    }
+
     fn stage(&self) -> Stage {
         Stage::new(SecretScan::Except(self.secrets.allowed.clone()))
     }
 }
 
 impl Method {
-    fn setup(&self, context: &Context) -> Result<Setup> {
+    /// The config and the options, as words of a later command.
+    pub fn words(&self) -> String {
+        self.input.words() + &option("--harness", &self.harness)
+    }
+
+    pub fn setup(&self, context: &Context) -> Result<Setup> {
         let (config, mut stage) = (Config::load(&self.input.config)?, self.input.stage());
         let trees = seal::method(
             &config,
@@ -155,7 +198,7 @@ fn dry_run(context: &Context, setup: &Setup) -> Result<u8> {
     Ok(0)
 }
 
-fn record(context: &Context, setup: &Setup, resume: bool) -> Result<u8> {
+pub(super) fn record(context: &Context, setup: &Setup, resume: bool) -> Result<u8> {
     let (ledger, home, preview) = (context.ledger()?, context.home()?, setup.preview()?);
     let writer = ledger.writer(&home)?;
     recover(context, &writer)?;
@@ -180,10 +223,10 @@ fn record(context: &Context, setup: &Setup, resume: bool) -> Result<u8> {
     context.emit(&recorded, |screen| {
         let (answers, target) = (count(recorded.answers, "answer"), &recorded.target);
         if recorded.finished {
-            screen.line(format_args!("Recorded {answers} from {target}; `counterfoil seal` grades them"));
+            screen.line(format_args!("Recorded {answers} from {target}."));
         } else {
             screen.line(format_args!(
-                "Kept {answers} of {} from {target} as an unfinished recording, which cannot be graded; `record --continue` asks the rest",
+                "Kept {answers} of {} from {target} as an unfinished recording, which cannot be graded.",
                 recorded.planned_answers
             ));
         }
@@ -213,7 +256,7 @@ fn notices(recorded: &Recorded) -> Vec<String> {
     left_out.chain(others.into_iter().flatten()).collect()
 }
 
-fn judge(context: &Context, input: &Input, recording: Option<String>) -> Result<u8> {
+pub(super) fn judge(context: &Context, input: &Input, recording: Option<String>) -> Result<u8> {
     let (config, ledger, home) = (Config::load(&input.config)?, context.ledger()?, context.home()?);
     let (writer, mut stage) = (ledger.writer(&home)?, input.stage());
     recover(context, &writer)?;
@@ -226,7 +269,7 @@ fn judge(context: &Context, input: &Input, recording: Option<String>) -> Result<
     let judged = record::judge(&config, &evidence, &writer, &home, &interrupt()?)?;
     context.emit(&judged, |screen| {
         screen.line(format_args!(
-            "Sealed {} by {}, after {}; `counterfoil seal` grades with them",
+            "Sealed {} by {}, after {}.",
             count(judged.judgments, "judgment"),
             judged.model,
             count(judged.requests, "request")

@@ -20,6 +20,8 @@ use counterfoil_verify::source::Source;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::next::Next;
+use super::run_arg::Step;
 use super::{Context, ask, gate_text, release_text as render};
 use crate::ledger::publish;
 use crate::ledger::release::{
@@ -34,13 +36,13 @@ pub(super) enum Command {
     Erase(Erase),
 }
 
-/// Start a run's disclosure window, and write the pack and the note for the system's owner
+/// Write the files that tell the system's owner, and start their time to respond
 #[derive(Args)]
 #[command(after_help = "Examples:
   counterfoil disclose 3fa9c1 --track quality
   counterfoil disclose 3fa9c1 --extend 30")]
 pub(super) struct Disclose {
-    /// The run's address
+    /// The run: its address, `latest`, or a target's name
     run: String,
     /// 45 days for quality, 90 for security [default: as the run's results require]
     #[arg(long, value_parser = PossibleValuesParser::new(["quality", "security"])
@@ -60,7 +62,7 @@ pub(super) struct Disclose {
     common: Vec<String>,
 }
 
-/// Screen a run, and log that it may be published
+/// Search a run for personal data and secrets, and log that it may be published
 #[derive(Args)]
 #[command(after_help = "Examples:
   counterfoil release 3fa9c1 --reviewed
@@ -68,7 +70,7 @@ pub(super) struct Disclose {
   counterfoil release 3fa9c1 --reviewed --withhold-item q17 --reason 'The answer names a resident'")]
 #[command(group = ArgGroup::new("withholding").multiple(true))]
 pub(super) struct Release {
-    /// The run's address
+    /// The run: its address, `latest`, or a target's name
     run: String,
     /// Declare that a person has read every response for personal data. This overrules no mark: `counterfoil review` does that
     #[arg(long)]
@@ -114,7 +116,7 @@ pub(super) struct Release {
   counterfoil correct 3fa9c1 --reason 'Item 12 had last year’s figure'
   counterfoil correct 3fa9c1 --retract --reason 'We recorded a test system' --replaced-by 81be02")]
 pub(super) struct Correct {
-    /// The run's address
+    /// The run: its address, `latest`, or a target's name
     run: String,
     /// Withdraw the run for good: `verify` then exits 1
     #[arg(long)]
@@ -132,7 +134,7 @@ pub(super) struct Correct {
   counterfoil erase 9d41c7 --reason 'It held personal data'
   counterfoil erase 3fa9c1 --item q17 --reason 'The answer named a resident'")]
 pub(super) struct Erase {
-    /// The address of an object or of a file, or with --item, of a run
+    /// The address of an object or of a file. With --item, a run: its address, `latest`, or a target's name
     address: String,
     /// Destroy only this item's question, answer and review. The run then verifies as partial
     #[arg(long = "item", value_name = "ID")]
@@ -168,7 +170,8 @@ impl Command {
 impl Disclose {
     fn run(self, context: &Context) -> Result<()> {
         let (ledger, home) = (context.ledger()?, context.home()?);
-        let (writer, entry) = (ledger.writer(&home)?, ledger.logged(Kind::Run, &self.run)?);
+        let (writer, entry) =
+            (ledger.writer(&home)?, context.own_run(&ledger, &self.run, Step::Harmless)?);
         let open =
             |track, now| Disclosing::new(&ledger, &entry, track, self.extend.unwrap_or(0), now);
         let mut track = self.track;
@@ -247,7 +250,9 @@ impl Disclose {
             for path in [&note, &pack, &verifier, &sheet] {
                 screen.line(format_args!("  {}", path.display()));
             }
-        })
+        })?;
+        context.next(Next::read_answers(entry.subject));
+        Ok(())
     }
 }
 
@@ -269,7 +274,8 @@ impl Release {
             clear,
             common,
         } = self;
-        let (writer, entry) = (ledger.writer(&home)?, ledger.logged(Kind::Run, &run)?);
+        let writer = ledger.writer(&home)?;
+        let entry = context.own_run(&ledger, &run, Step::Lasting("nothing was released"))?;
         let mut request = Request {
             reviewed,
             own_system,
@@ -314,9 +320,9 @@ impl Release {
                             "release --reviewed",
                         ));
                     }
-                    context
-                        .emit(&released, |screen| render::released(screen, &released))
-                        .map(|()| 0)
+                    context.emit(&released, |screen| render::released(screen, &released))?;
+                    context.next(Next::publish());
+                    Ok(0)
                 }
                 ReleaseResult::Stopped(hits) => {
                     let error = format!(
@@ -336,19 +342,23 @@ impl Release {
 impl Correct {
     fn run(self, context: &Context) -> Result<()> {
         let (ledger, home) = (context.ledger()?, context.home()?);
-        let run = ledger.logged(Kind::Run, &self.run)?;
-        let successor = self.replaced_by.map(|run| ledger.logged(Kind::Run, &run)).transpose()?;
-        let (writer, successor) = (ledger.writer(&home)?, successor.map(|logged| logged.subject));
+        let writer = ledger.writer(&home)?;
+        let find = |word: &str| context.own_run(&ledger, word, Step::Lasting("nothing was logged"));
+        let run = find(&self.run)?;
+        let successor = self.replaced_by.as_deref().map(find).transpose()?;
+        let successor = successor.map(|logged| logged.subject);
         let Words { reason, clear } = &self.words;
         let logged = release::correct(&writer, &run, reason, self.retract, successor, clear)?;
         let value = json!({ "run": run.subject, "kind": logged.kind, "address": logged.subject });
         context.emit(&value, |screen| {
             screen.line(format_args!(
-                "Logged a {} of run {}. If the run is released, publish again so that readers see it.",
+                "Logged a {} of run {}. Readers see it once you publish again.",
                 logged.kind,
                 run.subject.short()
             ));
-        })
+        })?;
+        context.next(Next::publish_again());
+        Ok(())
     }
 }
 
@@ -358,15 +368,17 @@ impl Erase {
             (context.ledger()?, context.home()?, &self.words);
         let writer = ledger.writer(&home)?;
         Erasing::check_reason(reason, clear)?;
+        let (step, word) = (Step::Lasting("nothing was erased"), &self.address);
         let (single, whole);
         let (erasing, single) = if self.items.is_empty() {
-            whole = Erasing::plan(&ledger, ledger.resolve(&self.address)?)?;
+            let address = context.look_up(&ledger, word, step, || ledger.resolve(word))?;
+            whole = Erasing::plan(&ledger, address)?;
             context.tell(render::erasing(&mut Terminal::default(), &whole));
             (&whole, None)
         } else {
             single = ErasingItems::plan(
                 &ledger,
-                &ledger.logged(Kind::Run, &self.address)?,
+                &context.own_run(&ledger, word, step)?,
                 &self.items,
                 reason,
             )?;
@@ -387,7 +399,9 @@ impl Erase {
             screen.line(format_args!(
                 "Erased {what}. Publish again to remove it from each destination. Packs, mirrors, backups and the files that you sealed still hold it."
             ));
-        })
+        })?;
+        context.next(Next::publish_again());
+        Ok(())
     }
 }
 

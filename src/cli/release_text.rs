@@ -115,7 +115,7 @@ pub fn released(screen: &mut Terminal, released: &Released) {
         screen.line("Cleared as false alarms:");
         rows(screen, released.cleared.iter());
     }
-    screen.line("Nothing has left the ledger yet. `counterfoil publish DEST` publishes it.");
+    screen.line("Nothing has left the ledger yet.");
 }
 
 /// What stopped a release, and the ways on.

@@ -15,6 +15,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::Context;
+use super::next::Next;
+use super::run_arg::Step;
 use crate::ledger::release::log_statements;
 use crate::reply::Returned;
 
@@ -28,7 +30,7 @@ use crate::reply::Returned;
 In the ledger that sealed the run, the reply is logged, and is shown as relayed by the auditor.")]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
 pub(super) struct Reply {
-    /// A run's address, or a pack with one run
+    /// The run: its address, `latest`, a target's name, or a pack with one run
     run: String,
     /// The disclosure's reply sheet, filled in
     #[arg(long, value_name = "FILE", group = "what")]
@@ -55,7 +57,8 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn run(self, context: &Context) -> Result<u8> {
-        let (opened, address) = context.run_in(&self.run, self.from.as_deref())?;
+        let step = Step::Lasting("nothing was signed");
+        let (opened, address) = context.run_in(&self.run, self.from.as_deref(), step)?;
         let (run, mut returned) = (opened.source().object::<Run>(&address)?, Returned::default());
         if let Some(sheet) = &self.sheet {
             let RunContents { summary, transcript, .. } =
@@ -98,10 +101,14 @@ impl Reply {
                     .blank()
                     .line(format_args!("  {key}")),
                 _ => screen.line(format_args!(
-                    "Logged a {what}, as relayed by you. If the run is released, publish again so that readers see it."
+                    "Logged a {what}, as relayed by you. Readers see it once you publish again."
                 )),
             };
         })?;
+        context.next(match (auditors, &output) {
+            (None, Some(output)) => Next::auditor_logs(output),
+            _ => Next::publish_again(),
+        });
         Ok(0)
     }
 }

@@ -5,18 +5,21 @@ use std::path::PathBuf;
 
 use clap::Args;
 use counterfoil_format::error::Result;
-use counterfoil_format::object::Kind;
-use counterfoil_format::text::{count, shell};
+use counterfoil_format::object::Series;
+use counterfoil_format::text::count;
 use counterfoil_verify::review::Draw;
+use counterfoil_verify::source::Source;
 use serde_json::json;
 
 use super::Context;
+use super::next::{self, Next};
+use super::run_arg::Step;
 use crate::review::{Drawn, Form};
 
 /// Write a sheet on which a person checks the grader's marks
 #[derive(Args)]
 #[command(after_help = "Examples:
-  counterfoil review 3fa9c1 -o sheet.xlsx
+  counterfoil review latest -o sheet.xlsx
   counterfoil review 3fa9c1 -o sheet.csv --sample 100
   counterfoil seal audit.toml --review sheet.xlsx --reviewer 'Your name'
 
@@ -24,20 +27,21 @@ The sheet holds every failure and a random sample of the passes, and does not sh
 Each draw is logged. This is not `release --reviewed`, which says that someone read every response
 for personal data.")]
 pub(super) struct Review {
-    /// The run's address
-    run: String,
+    /// The run: its address, `latest`, or a target's name
+    pub run: String,
     /// The sheet to write, ending in .xlsx or .csv
     #[arg(short, long, value_name = "SHEET")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// Draw at most this many rows, where they narrow the intervals most
     #[arg(long, value_name = "N")]
-    sample: Option<NonZero<usize>>,
+    pub sample: Option<NonZero<usize>>,
 }
 
 impl Review {
     pub fn run(self, context: &Context) -> Result<u8> {
         let (form, ledger, home) = (Form::of(&self.output)?, context.ledger()?, context.home()?);
-        let (writer, named) = (ledger.writer(&home)?, ledger.logged(Kind::Run, &self.run)?.subject);
+        let writer = ledger.writer(&home)?;
+        let named = context.own_run(&ledger, &self.run, Step::Harmless)?.subject;
         let drawn = Drawn::of(&ledger, Draw { run: named, sample: self.sample.map(NonZero::get) })?;
         let (run, rows) = (drawn.draw.run, drawn.rows()?);
         if run != named {
@@ -66,9 +70,10 @@ impl Review {
             json!({ "run": run, "sheet": sheet, "rows": rows.len(), "sample": self.sample });
         context.emit(&value, |screen| {
             screen.line(format_args!("Wrote {} of run {} to {sheet}. It holds transcripts, so keep it private.", count(rows.len(), "row"), run.short()));
-            screen.line("Write pass or fail under `verdict` in each row, with a `reason` for every fail or doubt. Then:");
-            screen.line(format_args!("  counterfoil seal CONFIG --review {} --reviewer NAME", shell(&sheet)));
+            screen.line("Write pass or fail under `verdict` in each row, with a `reason` for every fail or doubt.");
         })?;
+        let series: Series = (&ledger as &dyn Source).object(&drawn.run.series)?;
+        context.next(Next::seal_review(&next::config_of(&series.target), &self.output));
         Ok(0)
     }
 }

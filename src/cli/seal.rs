@@ -1,11 +1,11 @@
 //! `seal` and `add`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use counterfoil_format::error::{Result, bail};
-use counterfoil_format::object::Kind;
+use counterfoil_format::object::{Kind, Run};
 use counterfoil_format::scores::Verdict;
 use counterfoil_format::text::count;
 use counterfoil_host::config::Config;
@@ -13,15 +13,18 @@ use counterfoil_host::stage::Stage;
 use counterfoil_report::sheet;
 use counterfoil_report::terminal::{DIM, Terminal, UNSURE, cell, plain, verdict};
 use counterfoil_report::words::review::beside;
-use counterfoil_verify::harness::SecretScan as Secrets;
+use counterfoil_verify::harness::{SecretScan as Secrets, builtin};
+use counterfoil_verify::source::Source;
 use serde_json::json;
 
 use super::Context;
+use super::next::Next;
 use super::shared_args::{ReplayArgs, SecretArgs};
 use crate::ledger::seal::{self, Options, Sealed};
+use crate::ledger::store::Ledger;
 
-/// Grade an audit, then seal its evidence and its report
-#[derive(Args)]
+/// Grade the answers, with a person's review if there is one, and seal the result
+#[derive(Args, Default)]
 #[command(after_help = "Examples:
   counterfoil seal audit.toml
   counterfoil seal audit.toml --review sheet.xlsx --reviewer 'Your name'
@@ -76,7 +79,21 @@ pub(super) struct Add {
 }
 
 impl Seal {
+    /// The command with no other options than these.
+    pub fn of(config: &Path, harness: &Option<PathBuf>, secrets: &SecretArgs) -> Self {
+        let (harness, secrets) = (harness.clone(), secrets.clone());
+        Self { config: config.into(), harness, secrets, ..Self::default() }
+    }
+
     pub fn run(self, context: &Context) -> Result<u8> {
+        let (is_gate, sealed) = (self.gate, self.seal(context)?);
+        context.next(next(&context.ledger()?, &sealed)?);
+        let failed =
+            sealed.verdict.map_or(sealed.exit_code != 0, |verdict| verdict == Verdict::Fail);
+        Ok(u8::from(is_gate && failed))
+    }
+
+    pub fn seal(self, context: &Context) -> Result<Sealed> {
         if self.review.len() != self.reviewer.len() {
             bail!(Input, "give one --reviewer for each --review, in the same order");
         }
@@ -115,9 +132,7 @@ impl Seal {
             *screen = table;
             show(screen, &sealed);
         })?;
-        let failed =
-            sealed.verdict.map_or(sealed.exit_code != 0, |verdict| verdict == Verdict::Fail);
-        Ok(u8::from(self.gate && failed))
+        Ok(sealed)
     }
 }
 
@@ -146,6 +161,20 @@ impl Add {
         )?;
         Ok(0)
     }
+}
+
+/// The step after sealing: a review if the run can have one, and then the way to publication.
+pub(super) fn next(ledger: &Ledger, sealed: &Sealed) -> Result<Next> {
+    let source: &dyn Source = ledger;
+    let harness = sealed.objects.get(&Kind::Harness).map(|it| source.tree(Kind::Harness, it));
+    let rules = builtin::rules(harness.transpose()?.as_ref());
+    Ok(if sealed.review.is_none() && rules.is_some_and(|rules| rules.grades_rows()) {
+        Next::review(sealed.run)
+    } else if source.object::<Run>(&sealed.run)?.own_system {
+        Next::read_answers(sealed.run)
+    } else {
+        Next::disclose(sealed.run)
+    })
 }
 
 /// What was sealed.

@@ -20,11 +20,12 @@ use crate::verifier::Verifier;
   counterfoil verify audit.zip --key KEY
   counterfoil verify audit.zip --key KEY --harness ~/plumbline
   counterfoil verify report.json --from audit.zip --key KEY
+  counterfoil verify latest
   counterfoil verify --all
 
 Exit codes: 0 reproduced; 1 failed; 2 bad usage; 3 inconclusive; 4 equivalent; 5 partial.")]
 pub(super) struct Verify {
-    /// A run's address, a report file, a pack, a published folder or a URL
+    /// A run (its address, `latest`, or a target's name), a report file, a pack, a published folder or a URL
     #[arg(required_unless_present_any = ["all", "from", "shard"])]
     what: Option<String>,
     /// Where to find the run or the report [default: your ledger]
@@ -56,24 +57,23 @@ impl Verify {
             .transpose()?
             .flatten();
         let what = self.what.as_deref().filter(|_| whole.is_none());
-        if let Some(what) = what {
-            if !Path::new(what).exists() && !what.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-                bail!(Input, "{what} is not a file, a folder, a URL or an address");
-            }
-            if self.all || self.shard.is_some() {
-                bail!(Input, "--all takes a source, and {what} is not one");
-            }
-            if self.from.is_none() && context.ledger_if_any()?.is_none() {
-                bail!(
-                    Input,
-                    "say where {what} was sealed, with --from and a pack, a published folder or a URL"
-                );
-            }
+        if let Some(what) = what.filter(|_| self.all || self.shard.is_some()) {
+            bail!(
+                Input,
+                "--all and --shard verify every run of a source, and {what} is not a pack, a published folder or a URL. Leave out {what}, or the option"
+            );
+        }
+        if let Some(path) = self.what.as_deref().filter(|path| Path::new(path).exists()) {
+            context.note_if_also_a_name(path);
         }
         let source = if whole.is_some() { &self.what } else { &self.from };
         let named =
             pages::Invocation { source: source.as_deref(), harness: !options.harnesses.is_empty() };
-        let opened = whole.map_or_else(|| context.source(self.from.as_deref()), Ok)?;
+        let opened = match (whole, what) {
+            (Some(whole), _) => whole,
+            (None, Some(what)) => context.source_of(what, self.from.as_deref())?,
+            (None, None) => context.source(self.from.as_deref())?,
+        };
         opened.check_newest(&home)?;
         let copies: Vec<_> =
             self.with.iter().map(|path| Opened::private_copy(path)).collect::<Result<_>>()?;
@@ -85,7 +85,7 @@ impl Verify {
         let verifier = Verifier::with_copies(&source, &others, &home, &options);
         let verification = match what {
             Some(path) if Path::new(path).exists() => verifier.verify_copy(Path::new(path))?,
-            Some(prefix) => verifier.verify(opened.run(prefix)?),
+            Some(word) => verifier.verify(context.run(&opened, word)?),
             None => match Vec::from_iter(opened.source().runs()?)[..] {
                 [only] if !self.all && self.shard.is_none() => verifier.verify(only),
                 _ => {

@@ -16,12 +16,13 @@ use serde_json::json;
 
 use super::Context;
 use super::forms::check_output;
+use super::next::Next;
 use super::parse::{parse_file, parse_key, parse_policy, parse_roots};
 use crate::ledger::witness::collect::Head;
 use crate::ledger::witness::cosign;
 use crate::ledger::witness::offline::{Reply, Request};
 
-/// Get the checkpoint cosigned by witnesses, or cosign someone else's
+/// Have outside witnesses sign the state of your log, or be one for someone else
 ///
 /// With no subcommand, it sends the checkpoint to each pinned witness that has a URL. A witness
 /// learns the log's origin, size and hashes, and nothing of what was sealed.
@@ -81,7 +82,7 @@ enum Step {
     List,
 }
 
-/// Get an RFC 3161 time token for the checkpoint
+/// Have a time authority (RFC 3161) certify that the log exists today
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  counterfoil timestamp https://tsa.example.org --time-root root.pem"
@@ -142,6 +143,7 @@ impl Timestamp {
             context.note("no root that you have pinned vouches for this authority; `counterfoil trust ROOT.pem` pins one, and verifiers name it with --time-root");
         }
         warn_of_clock(context, &head, size, time)?;
+        context.next(Next::publish_again());
         Ok(0)
     }
 }
@@ -201,6 +203,7 @@ fn send(context: &Context, policy: Option<Policy>) -> Result<u8> {
         answers.iter().filter_map(|(_, answer)| Some(answer.as_ref().ok()?.time())).min()
     {
         warn_of_clock(context, &head, size, time)?;
+        context.next(Next::publish_again());
     }
     let refuted = answers.iter().any(|(_, answer)| matches!(answer, Err(Error::Refuted(_))));
     let enough = quorum.unwrap_or(answers.iter().all(|(_, answer)| answer.is_ok()));
@@ -279,7 +282,7 @@ fn import(context: &Context, file: &Path) -> Result<()> {
         ));
         screen.blank().line(format_args!("  {key}"));
     })?;
-    warn_of_clock(context, &head, size, time)
+    warn_of_clock(context, &head, size, time).map(|()| context.next(Next::publish_again()))
 }
 
 fn list(context: &Context) -> Result<()> {

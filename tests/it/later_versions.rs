@@ -104,6 +104,8 @@ fn a_later_entry_is_unchecked_if_it_may_concern_the_run_and_otherwise_a_finding(
     let key = audit.auditor.key();
     reader.run(["verify", "copy", "--all", "--key", &key]).exits(0);
     reader.run(["history", "--from", "copy"]).exits(0);
+    // That entry could be a newer run.
+    reader.run(["verify", "latest", "--from", "copy", "--key", &key]).exits(3).says("upgrade");
     reader.run(["pull", "copy", "--key", &key, "--ledger", "mirror"]).exits(3).says("upgrade");
 }
 

@@ -2,6 +2,7 @@
 
 mod browser;
 mod checker;
+mod cli;
 mod command;
 mod compare;
 mod core;

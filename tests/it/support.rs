@@ -133,6 +133,16 @@ impl User {
         Ran::of(self.command(args).arg("--json"))
     }
 
+    /// The same, on a terminal at which the user types `keys`.
+    #[cfg(unix)]
+    pub fn typing(&self, keys: &str, args: &[&str]) -> Ran {
+        const TYPE: &str = "import os, pty, subprocess, sys
+keys, terminal = pty.openpty()
+os.write(keys, sys.argv[1].encode())
+sys.exit(subprocess.run(sys.argv[2:], stdin=terminal).returncode)";
+        Ran::of(self.command_of("python3").args(["-c", TYPE, keys, BINARY, "--json"]).args(args))
+    }
+
     /// Releases a run with its owner's agreement.
     pub fn release_by_agreement(&self, run: &str) -> Ran {
         self.write("letter.txt", "We agree.");

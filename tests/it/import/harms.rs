@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::import;
 use super::promptfoo::{evaluate, results};
 use crate::publish::{unpacked, withheld};
-use crate::support::{BINARY, Ran, User};
+use crate::support::{Ran, User};
 
 fn run_of(user: &User, path: &str) -> String {
     import(user, &[path])["run"].as_str().unwrap().into()
@@ -60,22 +60,15 @@ fn a_run_that_cannot_be_classified_is_never_taken_for_harmless() {
 #[test]
 #[cfg(unix)]
 fn on_a_terminal_the_auditor_is_asked_and_there_is_no_default() {
-    const TYPE: &str = "import os, pty, subprocess, sys
-keys, terminal = pty.openpty()
-os.write(keys, sys.argv[1].encode())
-sys.exit(subprocess.run(sys.argv[2:], stdin=terminal).returncode)";
-    let typing = |user: &User, keys: &str, args: &[&str]| {
-        Ran::of(user.command_of("python3").args(["-c", TYPE, keys, BINARY, "--json"]).args(args))
-    };
     for (keys, track, held) in [("yes\n", "security", &["recording"][..]), ("n\n", "quality", &[])]
     {
         let (user, run) = unclassified();
-        typing(&user, "\n", &["disclose", &run]).exits(2).says("yes or no");
-        assert_eq!(typing(&user, keys, &["disclose", &run]).exits(0).json()["track"], track);
+        user.typing("\n", &["disclose", &run]).exits(2).says("yes or no");
+        assert_eq!(user.typing(keys, &["disclose", &run]).exits(0).json()["track"], track);
         let (user, run) = unclassified();
         user.write("letter.txt", "We agree.");
         let release = ["release", &run, "--reviewed", "--agreement", "letter.txt"];
-        assert_eq!(withheld(typing(&user, keys, &release)), held);
+        assert_eq!(withheld(user.typing(keys, &release)), held);
     }
 }
 

@@ -60,7 +60,7 @@ fn a_continued_recording_asks_only_what_is_left_and_shows_its_gaps() {
     let server = counting(&[1, 5]);
     let user = auditor(&server, "repeats = 2");
     user.run(CONTINUE).exits(2).says("nothing to continue");
-    user.run(RECORD).exits(3).says("Kept 1 answer of 6").says("record --continue");
+    user.run(RECORD).exits(3).says("Kept 1 answer of 6").says("record audit.toml --continue");
     user.run(SEAL).exits(2).says("--continue");
     user.edit("audit.toml", "0.75", "0.5");
     user.run(CONTINUE).exits(2).says("exactly these questions and settings");

@@ -17,7 +17,7 @@ mod presets;
 #[cfg(unix)]
 mod real;
 mod recheck;
-mod server;
+pub mod server;
 mod stops;
 mod varying;
 

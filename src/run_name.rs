@@ -1,0 +1,282 @@
+//! `latest` and a target's name, as stand-ins for a run's address.
+//!
+//! Both are looked up in the log itself, and never in a source's list of runs, which a host could
+//! edit. If the log's newest run cannot be had, that is an error: an older one never takes its place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use counterfoil_format::error::{Result, bail};
+use counterfoil_format::log::checkpoint::Checkpoint;
+use counterfoil_format::log::{Entry, LaterEntry};
+use counterfoil_format::object::{Address, Kind, Object, Series};
+use counterfoil_format::text::{shell, some_of};
+use counterfoil_verify::memory::{Memory, Seen};
+use counterfoil_verify::source::{Log, SMALL_LOG, Scanned, Source};
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+const LATEST: &str = "latest";
+/// Marks a target's name that could be taken for something else.
+const TARGET: &str = "target:";
+
+/// A word that stands for a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RunName<'a> {
+    /// The run that was sealed last.
+    Latest,
+    /// The run of this target that was sealed last.
+    Target(&'a str),
+}
+
+/// A run, as the log lists it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ListedRun {
+    pub address: Address,
+    /// Absent if the source does not say.
+    pub target: Option<String>,
+    pub claimed: Timestamp,
+    /// The machine-graded run, if this is a review of one.
+    pub review_of: Option<Address>,
+    index: u64,
+    series: Option<Address>,
+}
+
+/// Every run in a source's log, oldest first.
+pub struct RunList<'a> {
+    source: &'a dyn Source,
+    head: Checkpoint,
+    runs: Vec<ListedRun>,
+    /// The series that must be published, since the log releases one of their runs.
+    public: BTreeSet<Address>,
+    later: Vec<LaterEntry>,
+}
+
+impl<'a> RunName<'a> {
+    pub fn of(word: &'a str) -> Self {
+        match word.strip_prefix(TARGET) {
+            Some(target) => Self::Target(target),
+            None if word == LATEST => Self::Latest,
+            None => Self::Target(word),
+        }
+    }
+
+    /// The word of a command that can only mean this target.
+    pub fn only_target(target: &str) -> String {
+        shell(&format!("{TARGET}{target}")).into()
+    }
+}
+
+impl<'a> RunList<'a> {
+    pub fn read(source: &'a dyn Source) -> Result<Self> {
+        let log = Log::open(source)?;
+        let mut first = 0;
+        if source.is_pack() && log.checkpoint().size > SMALL_LOG {
+            // Such a pack holds the log only from its own run on.
+            let own = source.runs()?.into_iter().map(|run| log.find(Kind::Run, &run, None));
+            let own = own.collect::<Result<Vec<_>>>()?;
+            first = own.iter().map(|logged| logged.index).min().unwrap_or_default();
+        }
+        let wanted = |entry: &Entry| {
+            entry.kind == Kind::Run
+                || matches!(entry.kind, Kind::Judge | Kind::Release) && entry.about.is_some()
+        };
+        let Scanned { known, later } = log.scan_with_later(first..u64::MAX, wanted)?;
+        let series = BTreeSet::from_iter(known.iter().filter_map(|logged| logged.series));
+        let name = |series: &Address| {
+            let decoded = source.encoded(series)?.map(|bytes| Series::decode(&bytes));
+            Ok((*series, decoded.transpose()?.map(|series| series.target)))
+        };
+        let names: BTreeMap<_, _> = series.par_iter().map(name).collect::<Result<_>>()?;
+
+        let (mut runs, mut public) = (Vec::new(), BTreeSet::new());
+        let (mut sealed, mut review_of) = (BTreeSet::new(), None);
+        for logged in known {
+            match logged.kind {
+                // A review's judge is logged about the run that it reviews, just before its own run.
+                Kind::Judge => review_of = logged.about.filter(|run| sealed.contains(run)),
+                Kind::Release => public.extend(logged.series),
+                _ if sealed.insert(logged.subject) => runs.push(ListedRun {
+                    address: logged.subject,
+                    target: logged.series.and_then(|series| names[&series].clone()),
+                    claimed: logged.claimed(),
+                    review_of: review_of.take(),
+                    index: logged.index,
+                    series: logged.series,
+                }),
+                _ => {}
+            }
+        }
+        Ok(Self { source, head: log.checkpoint().clone(), runs, public, later })
+    }
+
+    /// Whether some run is known to be of this target.
+    pub fn has_target(&self, target: &str) -> bool {
+        self.of(RunName::Target(target)).next().is_some()
+    }
+
+    /// The run that a name stands for.
+    pub fn newest(&self, name: RunName) -> Result<&ListedRun> {
+        let Some(newest) = self.of(name).next_back() else { return self.none_is(name) };
+        if name == RunName::Latest
+            && let Some(other) = self.of(RunName::Target(LATEST)).next_back()
+            && other != newest
+        {
+            bail!(
+                Input,
+                "`latest` could mean the newest run, {}, or the target that is named latest. Give the run's address, or write {}",
+                newest.address.short(),
+                RunName::only_target(LATEST)
+            );
+        }
+        self.check_nothing_unread_after(name, newest)?;
+        self.check_is_here(name, newest)
+    }
+
+    /// The last two runs of one target, the earlier first. A run and its reviews count as one run,
+    /// for which the newest review stands.
+    pub fn last_two(&self, name: RunName) -> Result<[&ListedRun; 2]> {
+        let newest = self.newest(name)?;
+        let mut distinct: Vec<&ListedRun> = Vec::new();
+        for run in self.runs.iter().filter(|run| run.is_of_same_target(newest)) {
+            let reviewed = run.review_of.and_then(|reviewed| {
+                distinct.iter().rposition(|own| own.review_of.unwrap_or(own.address) == reviewed)
+            });
+            match reviewed {
+                Some(place) => distinct[place] = run,
+                None => distinct.push(run),
+            }
+        }
+        let Some(&[earlier, later]) = distinct.last_chunk() else {
+            bail!(
+                Input,
+                "{} has only one run here, so there is nothing to compare it with. A review of a run does not count as another run",
+                newest.target.as_deref().unwrap_or("that target")
+            );
+        };
+        self.check_nothing_unread_after(name, earlier)?;
+        Ok([self.check_is_here(name, earlier)?, self.check_is_here(name, later)?])
+    }
+
+    /// Whether the name can mean no other run than its newest, which may be a review of the only other.
+    pub fn means_one_run(&self, name: RunName) -> bool {
+        match Vec::from_iter(self.of(name))[..] {
+            [_] => true,
+            [first, second] => second.review_of == Some(first.address),
+            _ => false,
+        }
+    }
+
+    /// Refuses a copy of the log that may lack the newest run, as a longer copy `at_hand` or the
+    /// user's memory shows.
+    pub fn check_is_current(
+        &self,
+        name: RunName,
+        at_hand: Option<&dyn Source>,
+        memory: &dyn Memory,
+    ) -> Result<()> {
+        let Checkpoint { origin, size, .. } = &self.head;
+        let size_of = |source: &dyn Source| {
+            let head = Checkpoint::parse_unverified(&source.note().ok()?).ok()?;
+            (head.origin == *origin).then_some(head.size)
+        };
+        let (own, mut known) = (self.newest(name)?, *size);
+        if let Some(longer) = at_hand.filter(|source| size_of(*source) > Some(*size)) {
+            let longer = RunList::read(longer)?;
+            let is_meant = |run: &&ListedRun| name == RunName::Latest || run.is_of_same_target(own);
+            if let Some(newer) = longer.runs.iter().rfind(is_meant).filter(|run| run.index >= *size)
+            {
+                bail!(
+                    Unfinished,
+                    "this copy of the log is out of date: your ledger holds a newer run, {}. To use the older run that is here, give its address, {}",
+                    newer.address.short(),
+                    own.address.short()
+                );
+            }
+            known = longer.head.size;
+        }
+        match size_of(&Seen::open(memory, origin)) {
+            Some(seen) if seen > known => bail!(
+                Unfinished,
+                "this copy of the log has {size} entries, and you have seen it with {seen}, so it may lack the newest run. Get a newer copy, or give the address of the run that is here, {}",
+                own.address.short()
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn of(&self, name: RunName) -> impl DoubleEndedIterator<Item = &ListedRun> {
+        self.runs.iter().filter(move |run| match name {
+            RunName::Latest => true,
+            RunName::Target(target) => run.target.as_deref() == Some(target),
+        })
+    }
+
+    fn none_is<T>(&self, name: RunName) -> Result<T> {
+        let targets = BTreeSet::from_iter(self.runs.iter().filter_map(|run| run.target.as_ref()));
+        match name {
+            RunName::Latest => {
+                bail!(Input, "there is no run here yet; `counterfoil seal` makes one")
+            }
+            RunName::Target(word) => bail!(
+                Input,
+                "{word:?} is not an address, `latest`, or the name of a target that has a run here{}",
+                if targets.is_empty() {
+                    String::new()
+                } else {
+                    format!(". The targets are: {}", some_of(targets))
+                }
+            ),
+        }
+    }
+
+    /// A newer run could hide in an entry that this build cannot read, or in a series whose name the
+    /// host has taken away.
+    fn check_nothing_unread_after(&self, name: RunName, run: &ListedRun) -> Result<()> {
+        let may_be_meant = |later: &&LaterEntry| {
+            later.index > run.index
+                && (name == RunName::Latest || run.series.is_none_or(|own| later.may_be_in(own)))
+        };
+        if let Some(later) = self.later.iter().find(may_be_meant) {
+            return Err(later.error().about("the log may hold a newer run"));
+        }
+        let is_hidden = |other: &&ListedRun| {
+            other.index > run.index
+                && other.target.is_none()
+                && other.series.is_some_and(|series| self.public.contains(&series))
+        };
+        match self.runs.iter().find(is_hidden).filter(|_| self.source.is_whole()) {
+            Some(hidden) => bail!(
+                Unfinished,
+                "this source should say which target the newer run {} is of, and it does not. Get a whole copy, or give a run's address",
+                hidden.address.short()
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn check_is_here<'r>(&self, name: RunName, run: &'r ListedRun) -> Result<&'r ListedRun> {
+        if self.source.encoded(&run.address)?.is_some() {
+            return Ok(run);
+        }
+        let offered = self.source.runs()?;
+        let others = self.of(name).rev().filter(|other| offered.contains(&other.address));
+        let others = Vec::from_iter(others.map(|other| other.address.short()));
+        bail!(
+            Unfinished,
+            "that name stands for run {}, which the log lists on {}, but which is not published here. {}",
+            run.address.short(),
+            run.claimed.strftime("%F"),
+            match others.is_empty() {
+                true => "No other run is here either".into(),
+                false =>
+                    format!("To use another, give its address. Newest first: {}", some_of(others)),
+            }
+        )
+    }
+}
+
+impl ListedRun {
+    fn is_of_same_target(&self, other: &Self) -> bool {
+        self.series == other.series || self.target.is_some() && self.target == other.target
+    }
+}
