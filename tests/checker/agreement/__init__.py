@@ -1,0 +1,1 @@
+"""The test that the checker and `counterfoil verify` agree: python -m agreement BINARY [GROUP...], from tests/checker."""
