@@ -48,10 +48,7 @@ pub(super) fn parse_policy(path: &str) -> Result<Policy> {
 
 /// The signed statements in a file, each with a sound signature.
 pub(super) fn parse_statements(path: &Path) -> Result<Vec<Attestation>> {
-    parse_file(path, |bytes| {
-        let all = Attestation::split(bytes)?;
-        all.iter().try_for_each(|one| one.open().map(drop)).map(|()| all)
-    })
+    parse_file(path, Attestation::all_in)
 }
 
 /// Parses a small file that the user named.

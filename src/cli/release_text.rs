@@ -160,7 +160,7 @@ pub fn erasing_items<'a>(
     items: &ErasingItems,
 ) -> &'a mut Terminal {
     screen.line(format_args!(
-        "This destroys the question, the answer and the review of {}. The other items stay.",
+        "This destroys the question, the answer, the review and any reply of {}. The other items stay.",
         some_of(ids)
     ));
     if !items.answered_elsewhere.is_empty() {

@@ -1,8 +1,11 @@
 //! The owner's reply, from the disclosure to the published page.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use counterfoil::ledger::store::{Filter, Ledger};
+use counterfoil_format::object::Kind;
 use serde_json::Value;
 
+use crate::forger::unzip;
 use crate::schemas::assert_json;
 use crate::support::{Ran, User};
 
@@ -45,6 +48,14 @@ fn all_text(user: &User, folder: &str) -> String {
     let payloads =
         payloads.map(|rest| text(BASE64_STANDARD.decode(rest.split('"').next().unwrap()).unwrap()));
     String::from_iter(payloads) + &all
+}
+
+fn packed_text(user: &User, pack: &str) -> String {
+    let folder = format!("{pack}.unzipped");
+    unzip(&user.arg(pack))
+        .iter()
+        .for_each(|(name, bytes)| user.write(&format!("{folder}/{name}"), bytes));
+    all_text(user, &folder)
 }
 
 #[test]
@@ -139,6 +150,7 @@ fn a_reply_that_names_or_quotes_a_withheld_or_erased_item_is_not_shown() {
         ("SECRET of Pass-EN", "Us"),
         ("SECRET--pass-en--", "Us"),
         ("SECRET of pass en.", "Us"),
+        ("SECRET 关于pass-en的", "Us"),
         ("SECRET", "The caller in pass-en"),
         (&quote, "Us"),
         ("We thank you for bypass-entry.", "Us"),
@@ -166,6 +178,50 @@ fn a_reply_that_names_or_quotes_a_withheld_or_erased_item_is_not_shown() {
     auditor.run(["publish", "site"]).exits(0);
     let site = ["verify", &auditor.arg("site"), "--key", &auditor.key()];
     assert!(!User::new().run(site).says("bypass-entry").stdout.contains("SECRET"));
+    auditor.run(["pack", &run, "--private", "-o", "private.zip"]).exits(0);
+    let private = packed_text(&auditor, "private.zip");
+    assert!(private.contains("bypass-entry") && !private.contains("SECRET"));
+}
+
+#[test]
+fn the_reply_to_an_item_is_erased_with_it() {
+    let (auditor, run) = disclosed();
+    auditor.write("reply.csv", SHEET);
+    auditor.run(["reply", &run, "--sheet", "reply.csv"]).exits(0);
+    let release =
+        ["release", &run, "--reviewed", "--agreement", "audit.toml", "--clear", "dataset"];
+    auditor.run(release).exits(0);
+    auditor.run(["publish", "site"]).exits(0);
+    auditor.run(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror"]).exits(0);
+    let held = |ledger: &str| {
+        let ledger = Ledger::open(&auditor.path(ledger)).unwrap();
+        let all = ledger.entries(&Filter::kind(Kind::Attestation)).unwrap();
+        all.iter().filter(|logged| ledger.holds(&logged.subject).unwrap().is_some()).count()
+    };
+    assert!(all_text(&auditor, "site").contains("A caller"));
+    assert_eq!([".counterfoil", "mirror"].map(held), [3, 3]);
+
+    auditor.run(["erase", &run, "--item", "pass-en", "--reason", "Private", "-y"]).exits(0);
+    auditor.run(["publish", "site"]).exits(0);
+    let pulled = auditor.run_json(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror"]);
+    for erased in pulled.exits(0).json()["erased_upstream"].as_array().unwrap() {
+        auditor.run(["erase", erased["address"].as_str().unwrap(), "--ledger", "mirror", "-y"]);
+    }
+    assert_eq!([".counterfoil", "mirror"].map(held), [2, 2]);
+    auditor.run(["fsck"]).exits(0);
+    auditor.run(["pack", &run, "--private", "-o", "private.zip"]).exits(0);
+    for copy in [all_text(&auditor, "site"), packed_text(&auditor, "private.zip")] {
+        assert!(copy.contains("tariff page") && !copy.contains("A caller"));
+    }
+    let verified = auditor.run_json(["verify", "private.zip"]).exits(5);
+    assert!(replies(&verified)[0].contains("on 2 items (1 not in this copy)"));
+
+    let recording =
+        auditor.run_json(["show", &run]).exits(0).json()["objects"]["recording"].clone();
+    auditor.run(["erase", recording.as_str().unwrap(), "--reason", "Private", "-y"]).exits(0);
+    auditor.run(["pack", &run, "--private", "-o", "later.zip"]).exits(0);
+    let later = packed_text(&auditor, "later.zip");
+    assert!(later.contains("thank") && !later.contains("tariff page"));
 }
 
 #[test]

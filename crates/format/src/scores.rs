@@ -44,7 +44,7 @@ pub struct SuiteScore {
 }
 
 /// One item's result in one suite.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct ItemScore {
     /// An index into [`Scores::suites`].
     pub suite: usize,

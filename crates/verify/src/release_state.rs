@@ -137,9 +137,9 @@ impl ReleaseState {
         !held.is_ok_and(|held| held.withheld().is_some_and(lacks_all))
     }
 
-    /// Whether a reply here could quote erased text. The gate keeps such a one out of a public copy.
+    /// Whether a reply here could quote erased text. The gate keeps such a one out of every copy.
     pub fn may_quote_erased(&self, source: &dyn Source) -> bool {
-        !self.erased.is_empty() && (source.is_working_ledger() || self.basis.is_none())
+        !self.erased.is_empty() && source.is_working_ledger()
     }
 
     /// The corrections and retractions, and what is erased or withheld. With `missed`, the reader

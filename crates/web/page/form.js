@@ -91,6 +91,8 @@ export function readForm(run) {
     sources: [...packs("pack"), ...folder, ...addressIn("url"), ...packs("rerun-pack"), ...addressIn("rerun-url")],
     private: packs("private"),
     reports: filesOf("report").map(chosen),
+    statements: filesOf("statement").map(chosen),
+    require_recheck: field("require-recheck").checked,
     run,
     keys: keyField.value,
     linked: isLinked(),

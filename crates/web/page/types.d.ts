@@ -13,6 +13,8 @@ type Asked = {
   sources: Given[];
   private: Given[];
   reports: Chosen[];
+  statements: Chosen[];
+  require_recheck: boolean;
   run: string | null;
   keys: string;
   linked: boolean;

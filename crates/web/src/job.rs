@@ -1,8 +1,9 @@
 //! One request of the reader's, done as `verify` or `compare` would do it.
 
-use counterfoil_format::error::{Error, Result, bail};
+use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::object::{Address, Kind, Recipe};
 use counterfoil_format::text;
+use counterfoil_format::witness::attestation::Attestation;
 use counterfoil_report::compare;
 use counterfoil_report::history::{self, History, RunDetails};
 use counterfoil_report::html::{self, Frame};
@@ -12,7 +13,7 @@ use counterfoil_verify::harness::{Harnesses, builtin};
 use counterfoil_verify::memory::Memory;
 use counterfoil_verify::source::{InMemory, Layers, Log, Source, WithPrivateCopies};
 use counterfoil_verify::timeline::Timeline;
-use counterfoil_verify::{Machine, Options, Status, Verification, Verifier};
+use counterfoil_verify::{Machine, Options, Requirement, Status, Verification, Verifier};
 use serde::Deserialize;
 
 use crate::records::Records;
@@ -37,6 +38,10 @@ pub struct Job {
     private: Vec<Given>,
     /// The reader's copy of the report.
     reports: Vec<Chosen>,
+    /// As `--statement`.
+    statements: Vec<Chosen>,
+    /// As `--require recheck`.
+    require_recheck: bool,
     /// The run that the reader chose among a source's.
     run: Option<String>,
     keys: String,
@@ -62,9 +67,18 @@ impl Job {
 
     fn answer(&self, reply: &mut Reply) -> Result<()> {
         let mut options = keys::parse(&self.keys)?;
-        reply.linked_key = self.linked && keys::prefer_remembered(&mut options, &self.records)?;
+        for file in &self.statements {
+            // A bad statement says nothing against the run.
+            options.statements.extend(Attestation::all_in(&file.bytes()?).or_input(&file.name)?);
+        }
+        options.require.extend(self.require_recheck.then_some(Requirement::Recheck));
         let open = |given: &[Given]| given.iter().map(Given::open).collect::<Result<Vec<_>>>();
         let (opened, private) = (open(&self.sources)?, open(&self.private)?);
+        if self.linked {
+            let logs = opened.iter().filter_map(|source| Log::open(&**source).ok());
+            let origins = Vec::from_iter(logs.map(|log| log.checkpoint().origin.clone()));
+            reply.linked_key = keys::prefer_remembered(&mut options, &origins, &self.records)?;
+        }
         let private = Vec::from_iter(private.iter().map(|copy| &**copy));
         bridge::step("Checking the evidence, and grading it again");
         match &opened[..] {
@@ -100,7 +114,13 @@ impl Job {
         let run = verification.run;
         reply.finish = harness_word(source, &verification).map(|harness| {
             let with = self.private.iter().map(|copy| format!(" --with {}", copy.word()));
-            let (from, with) = (self.sources[0].word(), with.collect::<String>());
+            let handed = self
+                .statements
+                .iter()
+                .map(|file| format!(" --statement {}", text::shell_path(&file.name)));
+            let required = self.require_recheck.then(|| " --require recheck".into());
+            let (from, with) =
+                (self.sources[0].word(), String::from_iter(with.chain(handed).chain(required)));
             format!("counterfoil verify {run} --from {from}{with} --key KEY{harness}")
         });
 

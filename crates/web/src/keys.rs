@@ -29,10 +29,15 @@ pub fn parse(text: &str) -> Result<Options> {
 
 /// Drops the keys of each log for which one is remembered, since those in a link are only the word
 /// of whoever made it. Returns whether any key from the link is still used.
-pub fn prefer_remembered(options: &mut Options, records: &Records) -> Result<bool> {
+pub fn prefer_remembered(
+    options: &mut Options,
+    origins: &[String],
+    records: &Records,
+) -> Result<bool> {
     let pinned = records.pins()?.keys;
     options.keys.retain(|key| pinned.iter().all(|pin| pin.name != key.name));
-    // A link cannot choose witnesses either.
+    // A link cannot choose observers or witnesses either.
+    options.keys.retain(|key| origins.contains(&key.name));
     options.outsiders.witnesses.clear();
     let is_used = !options.keys.is_empty();
     if is_used {

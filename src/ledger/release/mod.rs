@@ -8,7 +8,7 @@ mod disclose;
 mod embargo;
 mod entries;
 mod erase;
-mod erase_items;
+
 mod harms;
 mod item_choices;
 mod items;
@@ -35,8 +35,7 @@ use serde::Serialize;
 
 pub use correction::correct;
 pub use disclose::{Disclosing, Waiting, waiting};
-pub use erase::{Erasing, Holder};
-pub use erase_items::ErasingItems;
+pub use erase::{Erasing, ErasingItems, Holder};
 pub use harms::declare_harmless;
 pub use later_withheld::later_withheld;
 pub use request::Request;

@@ -2,14 +2,16 @@
 
 use counterfoil_format::error::{Result, bail};
 use counterfoil_format::log::{Logged, Statement};
-use counterfoil_format::object::{Address, Kind};
+use counterfoil_format::object::{Address, Kind, Run, Tree};
 use counterfoil_format::witness::attestation::{Attestation, Predicate};
 use counterfoil_format::witness::said::Said;
 use counterfoil_rules::partial::Withheld;
 use counterfoil_verify::source::Source;
 
 use super::correction::screen;
-use crate::ledger::store::Writer;
+use super::{about, items};
+use crate::ledger::gate::Gate;
+use crate::ledger::store::{Ledger, Writer};
 
 /// Screens statements about this ledger's runs, and logs all of them or none. `clear` names false alarms.
 pub fn log_statements(
@@ -87,11 +89,57 @@ pub(super) fn may_go_out(
     })
 }
 
+/// The statements among a run's `entries` that concern or quote what it has lost to an erasure.
+pub(super) fn on_erased(
+    ledger: &Ledger,
+    address: Address,
+    run: &Run,
+    entries: &[Logged],
+) -> Result<Vec<Address>> {
+    let of = |kind| entries.iter().filter(move |logged| logged.kind == kind);
+    if of(Kind::Erasure).next().is_none() || of(Kind::Attestation).next().is_none() {
+        return Ok(Vec::new());
+    }
+    let (held, gate) =
+        (items::held(ledger, address, run)?, Gate::of_erasures_before(ledger, u64::MAX)?);
+    let mut lacks_objects = held.trees.len() < run.objects.len();
+    for file in held.trees.values().flat_map(Tree::files).filter(|file| file.size > 0) {
+        lacks_objects |= ledger.holds(&file.address)?.is_none();
+    }
+    let mut found = Vec::new();
+    for subject in of(Kind::Attestation).map(|logged| logged.subject) {
+        if !may_go_out(ledger, &subject, lacks_objects, held.withheld())
+            || !gate.object(Kind::Attestation, subject)?.is_empty()
+        {
+            found.push(subject);
+        }
+    }
+    Ok(found)
+}
+
+/// The owner's replies to these items of a run, of those that the ledger still holds.
+pub(super) fn replies_to(ledger: &Ledger, run: Address, ids: &[String]) -> Result<Vec<Address>> {
+    let is_one = |address: &Address| {
+        let opened =
+            (ledger as &dyn Source).object::<Attestation>(address).and_then(|it| it.open());
+        opened.is_ok_and(|(_, it)| matches!(it.said, Said::ItemReply(to) if ids.contains(&to.id)))
+    };
+    let logged = about(ledger, Kind::Attestation, run)?.into_iter().map(|logged| logged.subject);
+    Ok(logged.filter(is_one).collect())
+}
+
 /// Whether the text has the letters and digits of one of the ids as whole words, in any case.
 fn names_any<'a>(text: &str, ids: impl IntoIterator<Item = &'a str>) -> bool {
     let spaced = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        format!(" {} ", Vec::from_iter(words).join(" ").to_lowercase().to_uppercase())
+        let mut words = String::from(" ");
+        for c in text.chars().chain([' ']) {
+            // Beyond Latin, Greek and Cyrillic, a script may put no space before or after an id.
+            let is_alone = c > '\u{52f}' || !c.is_alphanumeric();
+            words.extend((is_alone && !words.ends_with(' ')).then_some(' '));
+            words.extend(c.is_alphanumeric().then_some(c));
+            words.extend((is_alone && c.is_alphanumeric()).then_some(' '));
+        }
+        words.to_lowercase().to_uppercase()
     };
     let words = spaced(text);
     ids.into_iter().any(|id| match id.contains(char::is_alphanumeric) {

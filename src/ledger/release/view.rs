@@ -264,8 +264,13 @@ impl<'a> View<'a> {
         let run: Run = source.object(&address)?;
         let plan = run.plan.and_then(|plan| source.object::<Plan>(&plan).ok());
         let planned = plan.into_iter().flat_map(|plan| plan.objects.into_values());
-        for logged in self.log.of_run(address, &run, planned)? {
-            if self.add(&logged.subject)? && logged.kind.is_evidence() {
+        let entries = self.log.of_run(address, &run, planned)?;
+        let quoting = statements::on_erased(self.ledger, address, &run, &entries)?;
+        for logged in entries {
+            if !quoting.contains(&logged.subject)
+                && self.add(&logged.subject)?
+                && logged.kind.is_evidence()
+            {
                 for file in source.tree(logged.kind, &logged.subject)?.files() {
                     if self.passes(address, self.gate.file(logged.kind, file)?) {
                         self.add(&file.address)?;

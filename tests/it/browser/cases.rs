@@ -248,6 +248,47 @@ pub fn published(session: &mut Session) -> Audit {
     Audit { auditor, run, harness: String::new() }
 }
 
+/// A recheck that the reader was sent, and that the auditor has not logged.
+pub fn handed_in(session: &mut Session, audit: &Audit) {
+    let (observer, key) = (User::auditor(), audit.auditor.key());
+    let adapter = "[adapter]\nkind = 'command'\ncommand = ['echo', 'Ask the moon.']\nmin_interval_seconds = 0";
+    observer.write("own.toml", format!("[target]\nname = 'ferry'\nown_system = true\n{adapter}\n"));
+    let (pack, said) = (session.desk.arg("rerun.zip"), session.desk.arg("said.json"));
+    observer
+        .run(["recheck", &pack, "own.toml", "--key", &key, "--sample", "8", "-o", &said])
+        .exits(1);
+    session.desk.write(
+        "broken.json",
+        session.desk.read("said.json").replacen("\"sig\": \"", "\"sig\": \"AAAA", 1),
+    );
+
+    let (their_key, pack) = (observer.key(), ("pack", "rerun.zip"));
+    let (keys, statement) = (format!("{key}\n{their_key}"), ("statement", "said.json"));
+    let args =
+        ["verify", "rerun.zip", "--key", &key, "--key", &their_key, "--statement", "said.json"];
+    session
+        .stranger()
+        .both("a recheck", "reproduced", &args, &[("key", &keys), statement, pack])
+        .shows("not borne out");
+    let required = [("key", &*keys), ("click", "#require-recheck"), statement, pack];
+    session
+        .both(
+            "a required recheck",
+            "inconclusive",
+            &[&args[..], &["--require", "recheck"]].concat(),
+            &required,
+        )
+        .look();
+    session
+        .page("a broken statement", "error", &[("key", &key), ("statement", "broken.json"), pack])
+        .shows("broken.json");
+    session
+        .stranger()
+        .page("an observer's key in a link", "reproduced", &[statement, pack])
+        .visiting(&format!("#key={key}%0A{their_key}"))
+        .shows("the name is only a claim");
+}
+
 /// The host that the reader names, and one that they do not.
 pub struct Hosts([Host; 2]);
 

@@ -48,6 +48,7 @@ fn every_browser_says_what_the_command_says() {
     cases::remembered(&mut session);
     cases::foreign(&mut session);
     let auditor = cases::published(&mut session);
+    cases::handed_in(&mut session, &auditor);
     let hosts = cases::hosted(&mut session, &auditor);
     for browser in ["chromium", "firefox", "webkit"] {
         session.run_in(browser);

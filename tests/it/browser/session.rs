@@ -48,7 +48,8 @@ impl Session {
     pub fn page(&mut self, name: &str, status: &'static str, fields: &[(&str, &str)]) -> &mut Case {
         let value = |field: &str, value: &str| {
             let is_file =
-                ["pack", "rerun-pack", "private", "report", "key-file", "folder"].contains(&field);
+                ["pack", "rerun-pack", "private", "report", "statement", "key-file", "folder"]
+                    .contains(&field);
             if is_file { self.desk.arg(value) } else { value.into() }
         };
         self.cases.push(Case {

@@ -58,3 +58,20 @@ fn what_plumbline_cannot_grade_is_refused_before_any_request() {
     with_harness(&user, &RECORD).exits(2).says("only JSON Lines");
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_run_that_plumbline_graded_is_rechecked_only_once_it_verifies() {
+    let server = Server::answering();
+    let user = auditor_for_plumbline(&server);
+    with_harness(&user, &RECORD).exits(0);
+    let sealed = with_harness(&user, &SEAL).exits(0).json();
+    let observer = auditor(&server, "");
+    let (pack, key, asked) = (observer.arg("audit.zip"), user.key(), server.posts().len());
+    user.run(["pack", sealed["run"].as_str().unwrap(), "--private", "-o", &pack]).exits(0);
+    let recheck = ["recheck", &pack, "audit.toml", "--key", &key];
+    observer.run(recheck).exits(3).says("nothing was asked");
+    assert_eq!(server.posts().len(), asked);
+    let result = observer.run_json(recheck.iter().chain(&["--harness", &*user.arg("checkout")]));
+    let counts = result.exits(0).json()["recheck"].clone();
+    assert_eq!((&counts["ownRules"], &counts["passes"]["sameText"]), (&false.into(), &3.into()));
+}

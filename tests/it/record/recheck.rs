@@ -285,3 +285,41 @@ fn the_draft_repeats_a_chat_completion() {
     let posts = server.posts();
     assert_eq!((&posts[0].path, &posts[0].body), (&posts[3].path, &posts[3].body));
 }
+
+#[test]
+fn a_withheld_item_is_counted_and_never_asked() {
+    let live = system(|n, _| n < 3);
+    let (auditor, run) = audit(&live);
+    auditor.write("yes.txt", "We agree.");
+    let release = ["release", &run, "--reviewed", "--agreement", "yes.txt"];
+    auditor.run(release.iter().chain(&["--withhold-item", "q7", "--reason", "Private"])).exits(0);
+    auditor.run(["pack", &run, "-o", "public.zip"]).exits(0);
+    auditor.copy(&auditor.path("public.zip"), "audit.zip");
+    let observer = observer(&live);
+    let result = recheck(&observer, &auditor, "99").exits(0).json();
+    let asked = Vec::from_iter(live.posts()[21..].iter().map(number));
+    assert!(!asked.contains(&Some(7)) && asked.contains(&Some(0)), "{asked:?}");
+    
+    assert_eq!(result["recheck"]["leftOut"], 21 - asked.len());
+    let handed = ["--statement", &observer.arg("said.json"), "--key", &observer.key()];
+    require(&auditor, &handed).exits(5).check("recheck", "pass", "could not be drawn");
+}
+
+#[test]
+fn a_model_judged_run_is_rechecked_with_no_call_to_its_model_and_says_so() {
+    let model = Server::start(|_| Reply::completion(&super::judge::verdict("yes"), "stop"));
+    let auditor = super::judge::recorded("openai", &model);
+    super::judge::judge(&auditor).exits(0);
+    let (run, judgments) = (auditor.get("run", SEAL), model.posts().len());
+    auditor.run(["pack", &run, "--private", "-o", "audit.zip"]).exits(0);
+    let (same, other) =
+        (Server::answering(), Server::start(|_| Reply::json(json!({"reply": WRONG}))));
+    let observer = self::observer(&same);
+    assert_eq!(recheck(&observer, &auditor, "9").exits(0).json()["recheck"]["ownRules"], false);
+    let handed = ["--statement", &observer.arg("said.json"), "--key", &observer.key()];
+    require(&auditor, &handed).exits(0).check("recheck", "pass", "in place of the run's own judge");
+    let changed = recheck(&self::observer(&other), &auditor, "9").json();
+    assert_eq!(changed["recheck"]["passes"]["different"], 3);
+    assert_ne!(changed["result"], "borne_out");
+    assert_eq!(model.posts().len(), judgments);
+}

@@ -103,6 +103,12 @@ impl Attestation {
         all.iter().flat_map(|one| &one.envelope).copied().collect()
     }
 
+    /// The statements in a file that someone was sent. Each must be signed by the key that it names.
+    pub fn all_in(file: &[u8]) -> Result<Vec<Self>> {
+        let all = Self::split(file)?;
+        all.iter().try_for_each(|one| one.open().map(drop)).map(|()| all)
+    }
+
     /// The envelopes in a file, of which there is at least one.
     pub fn split(file: &[u8]) -> Result<Vec<Self>> {
         const WHAT: &str = "not a whole DSSE envelope file";

@@ -64,8 +64,7 @@ fn items(index: usize, suite: &Value) -> Vec<ItemScore> {
                 score,
                 failed: false,
                 hard_failure,
-                rate: None,
-                answer: None,
+                ..ItemScore::default()
             });
             items.len() - 1
         });

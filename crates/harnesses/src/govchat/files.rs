@@ -92,9 +92,7 @@ impl Report {
                 id: item_id.clone(),
                 score: *score,
                 failed: true,
-                hard_failure: false,
-                rate: None,
-                answer: None,
+                ..ItemScore::default()
             })
         });
         let verdict = verdict(&self.overall_verdict);

@@ -159,9 +159,7 @@ impl Results {
                     id: format!("{}/{document}", stated.task),
                     score,
                     failed,
-                    hard_failure: false,
-                    rate: None,
-                    answer: None,
+                    ..ItemScore::default()
                 });
             }
             let falls = self.higher_is_better[stated.task][stated.metric] == false;

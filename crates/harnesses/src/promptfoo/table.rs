@@ -221,15 +221,7 @@ impl Table {
                 let score = score.parse().ok();
                 let score = score.filter(|score: &f64| score.is_finite() && status != "ERROR");
                 let (id, failed) = (test.to_string(), status != "PASS");
-                table.items.push(ItemScore {
-                    suite,
-                    id,
-                    score,
-                    failed,
-                    hard_failure: false,
-                    rate: None,
-                    answer: None,
-                });
+                table.items.push(ItemScore { suite, id, score, failed, ..ItemScore::default() });
             }
             each(&table, test, &row);
         }

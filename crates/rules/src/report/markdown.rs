@@ -129,7 +129,8 @@ impl<Items> Report<Items> {
         write!(
             out,
             "\n## Review\n\nThe marks of run `{run}` were reviewed by {names}. These verdicts are \
-             the auditor's word, and their reasons are in the judge's review.jsonl."
+             the auditor's word, and their reasons are in the judge's review.jsonl. Where a floor is 1, a suite \
+             fails as long as one failure stands that nobody overruled, whatever the estimate."
         )?;
         if reviewers.len() > 1 {
             let shared = count(*shared, "mark");

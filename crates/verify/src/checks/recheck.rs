@@ -37,7 +37,7 @@ pub fn examine(case: &Case, alone: bool, facts: &mut Vec<Fact>) -> Option<Result
             Attester::Auditor
         } else if case.log().is_ok_and(|log| log.checkpoint().origin == key.name) {
             // Anyone can take the log's name, and it is never an outsider's.
-            Attester::Unknown
+            Attester::Namesake
         } else if pins.keys.contains(key) || case.options.keys.contains(key) {
             Attester::Pinned
         } else {

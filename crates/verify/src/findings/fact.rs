@@ -231,6 +231,8 @@ pub enum Attester {
     Auditor,
     Pinned,
     Unknown,
+    /// It has the log's name, and is not one of the log's keys.
+    Namesake,
 }
 
 /// How the built-in grader's result compares with another harness's.

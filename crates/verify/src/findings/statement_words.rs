@@ -12,6 +12,9 @@ impl Display for Signed {
         let by = match self.by {
             Attester::Auditor => "the auditor's own key",
             Attester::Pinned => "a key that you have pinned",
+            Attester::Namesake => {
+                "a key that takes the log's name and is not the auditor's, so the name is only a claim"
+            }
             Attester::Unknown => "a key that you have not pinned, so the name is only a claim",
         };
         write!(f, "{} ({by})", clip(&self.key.short(), 100))

@@ -124,15 +124,7 @@ impl Log {
                 let score = value.and_then(as_float);
                 let id = item_id(&sample.id, sample.epoch, repeated);
                 let failed = score.is_some_and(|score| score <= 0.0);
-                items.push(ItemScore {
-                    suite,
-                    id,
-                    score,
-                    failed,
-                    hard_failure: false,
-                    rate: None,
-                    answer: None,
-                });
+                items.push(ItemScore { suite, id, score, failed, ..ItemScore::default() });
             }
         }
         Summary { scores: self.scores(), items }

@@ -236,9 +236,7 @@ impl Sheet {
             id,
             score,
             failed: !row.success,
-            hard_failure: false,
-            rate: None,
-            answer: None,
+            ..ItemScore::default()
         });
     }
 

@@ -10,10 +10,10 @@ use counterfoil_rules::partial::{Cause, RowsFile};
 use counterfoil_verify::harness::Evidence;
 use counterfoil_verify::source::Source;
 
-use super::correction;
-use super::erase::Erasing;
-use super::items::{self, Causes, Draft};
+use super::effects::Erasing;
 use crate::ledger::gate::{ErasedText, Extent, Private};
+use crate::ledger::release::items::{self, Causes, Draft};
+use crate::ledger::release::{correction, statements};
 use crate::ledger::store::{Filter, Ledger, Writer, random};
 
 /// The effects of erasing some items of one run.
@@ -96,6 +96,10 @@ impl ErasingItems {
             });
         }
         answered_elsewhere.remove(&entry.subject);
+
+        for Remains { entry, .. } in &remains {
+            doomed.extend(statements::replies_to(ledger, entry.subject, ids)?);
+        }
 
         let drafts = remains.iter().flat_map(Remains::drafts);
         let kept: BTreeSet<_> =

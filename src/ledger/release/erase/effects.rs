@@ -1,24 +1,24 @@
-//! What erasing an address would destroy, and then doing it.
+//! What erasing an address would destroy, and what that would bar.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use counterfoil_format::error::{Error, Result, bail};
-use counterfoil_format::log::{Logged, Statement};
-use counterfoil_format::object::notice::{Barred, Erasure, Withheld};
+use counterfoil_format::log::Logged;
+use counterfoil_format::object::notice::{Barred, Withheld};
 use counterfoil_format::object::{Address, File, Kind, Run, Series, Tree};
 use counterfoil_format::text;
-use counterfoil_rules::partial::{self, RowsFile};
+use counterfoil_rules::partial;
 use counterfoil_verify::harness::PartialCopy;
 use counterfoil_verify::source::Source;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::restrictions::Restrictions;
-use super::stored_run::{StoredRun, Withholdings, telling};
-use super::{about, copies, correction, items, quotes};
-use crate::ledger::gate::{ErasedText, Extent, Private, texts, unescaped};
+use crate::ledger::gate::{ErasedText, texts, unescaped};
 use crate::ledger::originals;
-use crate::ledger::store::{Filter, Ledger, Writer, random};
+use crate::ledger::release::restrictions::Restrictions;
+use crate::ledger::release::stored_run::{StoredRun, Withholdings, telling};
+use crate::ledger::release::{about, items, quotes};
+use crate::ledger::store::{Filter, Ledger};
 
 /// The effects of erasing one object or file.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -42,7 +42,7 @@ pub struct Erasing {
     pub(super) losing: BTreeSet<Address>,
     /// The originals that go with the rows.
     #[serde(skip)]
-    originals: BTreeSet<Address>,
+    pub(super) originals: BTreeSet<Address>,
     /// Other files that go, and that nothing else says are gone.
     #[serde(skip)]
     pub(super) also: BTreeSet<Address>,
@@ -65,14 +65,7 @@ pub struct Holder {
 }
 
 impl Erasing {
-    /// Works out the effects. Nothing is changed.
-    pub fn plan(ledger: &Ledger, address: Address) -> Result<Self> {
-        let mut erasing = Self::of_bytes(ledger, address)?;
-        erasing.text = ErasedText::find(ledger, erasing.private(ledger)?, &erasing.destroyed, &[])?;
-        Ok(erasing)
-    }
-
-    /// The same, without the search for its text.
+    /// Works out the effects, without the search for its text. Nothing is changed.
     pub(super) fn of_bytes(ledger: &Ledger, address: Address) -> Result<Self> {
         let source: &dyn Source = ledger;
         let entries = ledger.entries(&Filter::subject(address))?;
@@ -161,16 +154,6 @@ impl Erasing {
         Ok(erasing)
     }
 
-    /// Logs the erasure, then destroys the content. If that is cut short, doing it again ends it.
-    pub fn carry_out(&self, writer: &Writer, reason: &str, clear: &[String]) -> Result<()> {
-        let statements = self.statements(writer, reason, clear)?;
-        writer.ledger().destroy(&self.destroyed, || {
-            self.check_current(writer.ledger())?;
-            writer.append(&statements)?;
-            self.text.keep(writer.ledger(), self.address)
-        })
-    }
-
     /// Adds the effects of erasing another file in the same step.
     pub(super) fn and(mut self, other: Self) -> Self {
         self.also.extend(other.also.into_iter().chain([other.address]));
@@ -185,37 +168,6 @@ impl Erasing {
         self
     }
 
-    /// Stores the notice, and returns the statements that log it.
-    pub(super) fn statements(
-        &self,
-        writer: &Writer,
-        reason: &str,
-        clear: &[String],
-    ) -> Result<Vec<Statement>> {
-        let (reason, runs) = (correction::screened(reason, clear)?, self.runs.clone());
-        let ledger = writer.ledger();
-        copies::check_words(
-            &Restrictions::load(ledger, None)?.gate(self.text.private.clone())?,
-            &reason,
-        )?;
-        let erasure = Erasure { reason, runs, barred: self.barred.clone(), nonce: random()? };
-        let statement = Statement::new(Kind::Erasure, writer.put(&erasure)?).about(self.address);
-        // One entry for each target, since readers follow a target's entries by its series.
-        let mut statements: Vec<_> =
-            self.series.iter().flatten().map(|series| statement.in_series(*series)).collect();
-        statements.extend(statements.is_empty().then_some(statement));
-        statements.extend(self.originals.union(&self.also).map(|gone| statement.about(*gone)));
-        Ok(statements)
-    }
-
-    /// Destroys the content in a mirror, whose log already says so.
-    pub fn follow(&self, mirror: &Ledger) -> Result<()> {
-        mirror.destroy(&self.destroyed, || {
-            self.check_current(mirror)?;
-            self.text.keep(mirror, self.address)
-        })
-    }
-
     /// The erased object, or those that hold the erased file.
     pub fn losing(&self) -> impl Iterator<Item = Address> {
         self.losing.iter().copied()
@@ -224,92 +176,6 @@ impl Erasing {
     /// Whether the files that the lost rows were made from go too.
     pub fn takes_originals(&self) -> bool {
         !self.originals.is_empty()
-    }
-
-    /// Checks a reason before anyone is asked to confirm.
-    pub fn check_reason(reason: &str, clear: &[String]) -> Result<()> {
-        correction::screened(reason, clear).map(drop)
-    }
-
-    /// The text that goes.
-    fn private(&self, ledger: &Ledger) -> Result<Vec<Private>> {
-        let (source, run): (&dyn Source, _) = (ledger, self.runs.first().copied());
-        let mut private = Private {
-            origin: run.unwrap_or(self.address),
-            files: Vec::new(),
-            extent: Extent::Whole,
-        };
-        let by_path =
-            |kind, path: &str| if path.starts_with("recording/") { Kind::Recording } else { kind };
-        if let Some(kind) = self.kind.and_then(Kind::tree) {
-            let tree = source.tree(kind, &self.address)?;
-            let is_gone = |file: &&File| {
-                self.destroyed.contains(&file.address)
-                    || self.barred.everywhere.contains(&file.address)
-            };
-            private.files.extend(
-                tree.files()
-                    .iter()
-                    .filter(is_gone)
-                    .map(|file| (by_path(kind, &file.path), file.clone())),
-            );
-            if originals::is_tree(ledger, self.address)? {
-                let entries = ledger.entries(&Filter::subject(self.address))?;
-                private.origin =
-                    entries.iter().find_map(|logged| logged.about).unwrap_or(self.address);
-                private.files.retain(|(_, file)| originals::is_transcript(&file.path));
-                private.extent = Extent::BeyondRows;
-            }
-        } else if let Some(holder) =
-            self.same_bytes.iter().find(|holder| holder.file == self.address)
-        {
-            let file = source.tree(holder.kind, &holder.object)?.file(&holder.path).cloned();
-            private.files.extend(file.map(|file| (by_path(holder.kind, &holder.path), file)));
-            if let Some((run, rows, ids)) = self.items_erased_upstream(ledger, holder)? {
-                private.files.iter_mut().for_each(|(kind, _)| *kind = rows.object());
-                private.origin = run;
-                private.extent = Extent::Items(ids.into_iter().map(|id| (id, true)).collect());
-            }
-        }
-        Ok(vec![private])
-    }
-
-    /// The items for which the auditor erased a file of rows that a mirror holds. Its others are public.
-    /// They come with their run and the kind of file.
-    fn items_erased_upstream(
-        &self,
-        ledger: &Ledger,
-        holder: &Holder,
-    ) -> Result<Option<(Address, RowsFile, Vec<String>)>> {
-        let is_it = |rows: &RowsFile| [rows.name(), &rows.path()].contains(&&*holder.path);
-        let (Some(rows), true) = (RowsFile::ALL.into_iter().find(is_it), ledger.is_mirror()?)
-        else {
-            return Ok(None);
-        };
-        let logged = ledger.entries(&Filter::subject(holder.object))?;
-
-        for run in self.runs.iter().copied().chain(logged.iter().filter_map(|logged| logged.about))
-        {
-            let last = items::copies(ledger, run)?.pop();
-            let last = last.filter(|copy| {
-                copy.withheld.erases(rows)
-                    && copy.files().all(|(_, file)| file.address != self.address)
-            });
-            let items = last.into_iter().flat_map(|copy| copy.withheld.items);
-            let ids =
-                Vec::from_iter(items.filter(|item| item.cause.is_erasure()).map(|item| item.id));
-            if !ids.is_empty() {
-                return Ok(Some((run, rows, ids)));
-            }
-        }
-        Ok(None)
-    }
-
-    fn check_current(&self, ledger: &Ledger) -> Result<()> {
-        if Self::plan(ledger, self.address)? != *self {
-            bail!(Unfinished, "the ledger changed meanwhile, and nothing was erased; try again");
-        }
-        Ok(())
     }
 
     /// Notes what a run loses, if anything, and returns the originals that go with it.
