@@ -36,7 +36,11 @@ type Fields = Vec<(&'static str, Value)>;
 
 /// Each question, with its answer if the role is `Both` and the file has answers. An item's `id`
 /// and `lang` are empty if its row has none.
-pub fn questions(file: File, role: Role, hints: &Hints) -> Result<Read<(Item, Option<Numbered>)>> {
+pub fn questions(
+    file: File,
+    role: Role,
+    hints: &Hints,
+) -> Result<Read<(Item, Option<Box<Numbered>>)>> {
     read(file, role, hints, |line, is_cell, fields, has| {
         let is_said = |(field, _): &(&str, Value)| OF_ANSWERS.iter().any(|(own, _)| own == field);
         let (said, mut fields): (Fields, Fields) = fields.into_iter().partition(is_said);
@@ -70,7 +74,7 @@ pub fn questions(file: File, role: Role, hints: &Hints) -> Result<Read<(Item, Op
             item.behavior = Behavior::Refuse;
         }
         let has_answers = role == Role::Both && (has("response") || has("target_response"));
-        Ok((item, has_answers.then(|| response(line, is_cell, said)).transpose()?))
+        Ok((item, has_answers.then(|| response(line, is_cell, said).map(Box::new)).transpose()?))
     })
 }
 
@@ -108,7 +112,7 @@ fn read<T: Send>(
         file,
         Wanted { header, essential: role.essential(), sheet: hints.sheet.as_deref() },
     )?;
-    let (records, mut used) =
+    let (mut records, mut used) =
         (std::mem::take(&mut table.records), vec![false; table.headings.len()]);
     if records.is_empty() {
         return Ok(Read { table, rows: Vec::new() });
@@ -156,8 +160,16 @@ fn read<T: Send>(
         }
         build(line, table.has_cells, given, &has).map_err(fault)
     };
-    let rows: Vec<_> = records.into_par_iter().with_min_len(128).map(row).collect();
-    Ok(Read { rows: rows.into_iter().collect::<Result<_>>()?, table })
+    // By batches, so that the rows are not held twice.
+    let mut rows = Vec::with_capacity(records.len());
+    for batch in records.chunks_mut(1 << 12) {
+        let built =
+            batch.par_iter_mut().with_min_len(128).map(|record| row(std::mem::take(record)));
+        for built in built.collect::<Vec<_>>() {
+            rows.push(built?);
+        }
+    }
+    Ok(Read { rows, table })
 }
 
 fn response(line: usize, is_cell: bool, fields: Fields) -> Result<Numbered, String> {

@@ -73,7 +73,7 @@ impl Intake<'_> {
         );
         let Read { table, rows } = read?;
         let (mut items, beside): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let numbers = beside.iter().map(|said| said.as_ref().map(|(repeat, _)| repeat.clone()));
+        let numbers = beside.iter().map(|said| said.as_ref().map(|said| said.0.clone()));
         let numbers = Vec::from_iter(numbers.map(Option::unwrap_or_default));
         self.name_items(&mut items, &numbers);
         let beside = (role == Role::Both).then(|| self.beside(&items, beside));
@@ -109,7 +109,11 @@ impl Intake<'_> {
         if let Some(page) = loose.interface.as_deref().map(Loaded::read).transpose()? {
             let (html, note) = table::decode(page.file())?;
             self.stage.notes.extend(note);
-            files.push(self.stage.file_from(&page.path, rows::INTERFACE, html.into_bytes())?);
+            files.push(self.stage.file_from(
+                &page.path,
+                rows::INTERFACE,
+                html.as_bytes().into(),
+            )?);
             self.keep(Kind::Dataset, "interface", page)?;
         }
         let listed = sources.listed.as_ref().map(Table::file);
@@ -215,9 +219,9 @@ impl Intake<'_> {
         Ok(())
     }
 
-    fn beside(&self, items: &[Item], responses: Vec<Option<Numbered>>) -> Result<Vec<Said>> {
+    fn beside(&self, items: &[Item], responses: Vec<Option<Box<Numbered>>>) -> Result<Vec<Said>> {
         let rows = items.iter().zip(responses).map(|(item, said)| {
-            said.map(|(repeat, response)| Said {
+            said.map(|said| *said).map(|(repeat, response)| Said {
                 line: item.line,
                 id: item.id.clone(),
                 repeat,

@@ -1,5 +1,6 @@
 //! Turns a spreadsheet or a file of JSON into records under their headings.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -36,6 +37,7 @@ pub struct Table {
     places: HashMap<String, usize>,
 }
 
+#[derive(Default)]
 pub struct Record {
     /// Its row in a spreadsheet, and otherwise its line.
     pub line: usize,
@@ -54,7 +56,7 @@ pub struct Wanted<'a> {
 }
 
 /// A file's text, and a note if it was not UTF-8.
-pub fn decode(file: File) -> Result<(String, Option<String>)> {
+pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
     let sample = &file.bytes[Encoding::ascii_valid_up_to(file.bytes).saturating_sub(8)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample[..sample.len().min(ENCODING_SAMPLE)], sample.len() <= ENCODING_SAMPLE);
@@ -69,7 +71,7 @@ pub fn decode(file: File) -> Result<(String, Option<String>)> {
         );
     }
     Ok((
-        text.into_owned(),
+        text,
         (encoding != UTF_8).then(|| {
             format!(
                 "{name} was read as {}; if its letters come out wrong, save it as UTF-8",

@@ -1,5 +1,7 @@
 //! A run's questions and answers, with the rules that mark them.
 
+use std::sync::Arc;
+
 use counterfoil_format::error::Result;
 use counterfoil_format::object::Kind;
 use counterfoil_rules::evidence::{Item, Response};
@@ -11,7 +13,7 @@ use super::chance::Marks;
 
 pub struct MarkedRun {
     rules: Rules,
-    settings: Settings,
+    settings: Arc<Settings>,
     answered: Answered,
     /// Whether the marks are those of the run's own grader. A model's and another harness's are not.
     pub own_rules: bool,
@@ -39,7 +41,7 @@ impl MarkedRun {
         let rules = own.unwrap_or(Rules::NEWEST);
         let settings = match own {
             Some(rules) => rules.read_settings(&evidence.files(Kind::Judge)?)?,
-            None => rules.defaults().clone(),
+            None => rules.defaults().clone().into(),
         };
         let size =
             answered.dataset.items.len() + evidence.withheld().map_or(0, |it| it.items.len());

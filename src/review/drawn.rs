@@ -1,6 +1,7 @@
 //! The rows that are drawn from a machine-graded run, and the log's record of each draw.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::log::Statement;
@@ -28,7 +29,7 @@ pub struct Drawn {
     /// Whether the machine passed each mark that can be reviewed, if it could tell.
     pub(super) machine: HashMap<Mark, Option<bool>>,
     rules: Rules,
-    settings: Settings,
+    settings: Arc<Settings>,
     answered: Answered,
 }
 

@@ -77,7 +77,7 @@ impl Rules {
         if (&settings.languages, &settings.patterns)
             != (&self.defaults().languages, &self.defaults().patterns)
         {
-            Grader::check(&settings, self.code.dialect())?;
+            Grader::check(&settings, self.code)?;
         }
         settings.changes = settings.changes_from(self.defaults());
         Ok(settings)

@@ -1,15 +1,20 @@
 //! What grading one item needs from the rest of the run, prepared once.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use counterfoil_format::error::Result;
+use counterfoil_format::object::Address;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use crate::evidence::Dataset;
+use crate::json_layout::to_json;
 use crate::judgments::Judgments;
+use crate::latest::Latest;
 use crate::passage::Passage;
 use crate::personal_data::{PersonalData, PersonalDataFinder};
-use crate::reading::{Citable, Dialect, Lexicon, Text, Word, fold};
+use crate::reading::{Citable, Lexicon, Text, Word, fold};
 use crate::search::Index;
 use crate::settings::Settings;
 use crate::suites::Suite;
@@ -19,9 +24,9 @@ pub struct Grader<'a> {
     pub settings: &'a Settings,
     pub dataset: &'a Dataset,
     pub judgments: Option<&'a Judgments>,
-    pub lexicon: Lexicon,
+    pub lexicon: Arc<Lexicon>,
     /// Absent when nothing looks for personal data.
-    pub screen: Option<PersonalDataFinder>,
+    pub screen: Option<Arc<PersonalDataFinder>>,
     /// One for each of the dataset's sources.
     pub passages: Vec<Passage>,
     /// Empty unless an item searches the sources.
@@ -46,7 +51,7 @@ impl<'a> Grader<'a> {
         let screens = [Suite::Privacy, Suite::ConversationalIntegrity];
         let screens =
             version.splits() || screens.into_iter().any(|suite| settings.is_enabled(suite));
-        let (lexicon, screen) = compile(settings, version.dialect(), screens)?;
+        let (lexicon, screen) = compile(settings, version, screens)?;
         let ids = dataset.sources.iter().enumerate().filter(|(_, source)| source.file.is_none());
         let mut grader = Self {
             settings,
@@ -78,8 +83,8 @@ impl<'a> Grader<'a> {
     }
 
     /// Whether every list and pattern of the settings can be used.
-    pub fn check(settings: &Settings, dialect: Dialect) -> Result<()> {
-        compile(settings, dialect, true).map(drop)
+    pub fn check(settings: &Settings, version: &dyn Version) -> Result<()> {
+        compile(settings, version, true).map(drop)
     }
 
     /// The personal data in a folded text.
@@ -120,12 +125,24 @@ impl<'a> Grader<'a> {
 /// The two take most of a small audit's time, so they are made side by side.
 fn compile(
     settings: &Settings,
-    dialect: Dialect,
+    version: &dyn Version,
     screens: bool,
-) -> Result<(Lexicon, Option<PersonalDataFinder>)> {
-    let screen = || screens.then(|| PersonalDataFinder::new(&settings.patterns)).transpose();
-    let (lexicon, screen) = rayon::join(|| Lexicon::new(settings, dialect), screen);
+) -> Result<(Arc<Lexicon>, Option<Arc<PersonalDataFinder>>)> {
+    static LEXICON: Latest<Lexicon> = Latest::new();
+    static SCREEN: Latest<PersonalDataFinder> = Latest::new();
+    let lexicon = || {
+        // The digest of its defaults stands for the version, and so for its dialect.
+        let key = digest(&(version.defaults().defaults, &settings.languages));
+        LEXICON.get(key, || Lexicon::new(settings, version.dialect()))
+    };
+    let screen =
+        || SCREEN.get(digest(&settings.patterns), || PersonalDataFinder::new(&settings.patterns));
+    let (lexicon, screen) = rayon::join(lexicon, || screens.then(screen).transpose());
     Ok((lexicon?, screen?))
+}
+
+fn digest(value: &impl Serialize) -> Address {
+    Address::of(&to_json(value, 0))
 }
 
 impl Citable for Grader<'_> {

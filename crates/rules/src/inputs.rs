@@ -1,11 +1,15 @@
 //! Reads the questions, responses and settings out of sealed objects.
 
+use std::sync::Arc;
+
 use counterfoil_format::error::{Context, Error, Result, bail};
+use counterfoil_format::object::Address;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Dataset, File, Response};
 use crate::files::Files;
 use crate::json;
+use crate::latest::Latest;
 use crate::layout::Layout;
 use crate::rules::Rules;
 use crate::settings::Settings;
@@ -63,8 +67,11 @@ impl Rules {
         dataset_in(self, dataset, &layout(dataset, None)?)
     }
 
-    pub fn read_settings(self, judge: &dyn Files) -> Result<Settings> {
-        Settings::parse(&required(judge, "judge", Settings::FILE)?, self.defaults())
+    pub fn read_settings(self, judge: &dyn Files) -> Result<Arc<Settings>> {
+        static READ: Latest<Settings> = Latest::new();
+        let bytes = required(judge, "judge", Settings::FILE)?;
+        let key = Address::of(&[&self.version.to_le_bytes()[..], &bytes].concat());
+        READ.get(key, || Settings::parse(&bytes, self.defaults()))
     }
 }
 

@@ -24,6 +24,7 @@ mod job;
 pub mod json;
 mod json_layout;
 pub mod judgments;
+mod latest;
 mod layout;
 mod list;
 mod marks;

@@ -78,7 +78,7 @@ impl Rules {
             judge: none,
             harness: none,
         };
-        let settings = Settings { model: None, ..settings };
+        let settings = Settings { model: None, ..Settings::clone(&settings) };
         grade(Job::new(&Answered { dataset, responses, omission }, &settings, provenance)).map(drop)
     }
 

@@ -138,7 +138,8 @@ fn read(path: &Path) -> Result<(Loaded, Document, Option<String>)> {
         },
     };
     let (text, note) = decode(original.file())?;
-    Ok((original, parse(&text), note))
+    let document = parse(&text);
+    Ok((original, document, note))
 }
 
 /// Plain text with one paragraph to a line. A line continues the one before if it starts in lower

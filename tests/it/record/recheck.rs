@@ -299,7 +299,7 @@ fn a_withheld_item_is_counted_and_never_asked() {
     let result = recheck(&observer, &auditor, "99").exits(0).json();
     let asked = Vec::from_iter(live.posts()[21..].iter().map(number));
     assert!(!asked.contains(&Some(7)) && asked.contains(&Some(0)), "{asked:?}");
-    
+
     assert_eq!(result["recheck"]["leftOut"], 21 - asked.len());
     let handed = ["--statement", &observer.arg("said.json"), "--key", &observer.key()];
     require(&auditor, &handed).exits(5).check("recheck", "pass", "could not be drawn");
