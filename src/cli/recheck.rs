@@ -115,7 +115,9 @@ fn show(screen: &mut Terminal, Observed { recheck, time, items, stopped, .. }: &
         }
         Conclusion::CannotTell => (
             UNSURE,
-            Some("Some marks differ, but too few to rule out chance. A larger sample may tell"),
+            Some(
+                "Some marks differ, but too few to rule out chance. If questions are left, a larger sample may tell",
+            ),
         ),
     };
     let sentences = recheck_sentences(recheck, *time);

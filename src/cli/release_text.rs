@@ -98,6 +98,9 @@ pub fn released(screen: &mut Terminal, released: &Released) {
             screen.line("If that is a false alarm, such as a public helpline, release again with `--clear ID` or `--clear NUMBER`.");
         }
     }
+    if released.shows_harm {
+        screen.cells([cell(BAD, "This will publish an answer that shows a working attack or personal data."), plain(" To keep it back, release again with `--withhold-item ID` or `--withhold recording`.")]);
+    }
     if !released.cleared_items.is_empty() {
         screen.line(format_args!(
             "Cleared the privacy check of {} as a false alarm.",

@@ -95,7 +95,13 @@ impl<'a> Requests<'a> {
             match name.as_str() {
                 _ if is_usual => None,
                 "origin" => headers.insert(name.clone(), value.as_str().into()),
-                _ => headers.insert(name.clone(), self.values.of(place, &value.as_str().into())),
+                _ => {
+                    let mut written = self.values.of(place, &value.as_str().into());
+                    if written == *value && !secret::is_plain_header(name, value) {
+                        written = self.values.secret(place, value);
+                    }
+                    headers.insert(name.clone(), written)
+                }
             };
         }
         let cookies = self.cookies(at, exchange);

@@ -11,7 +11,7 @@ use super::random::random_part;
 use super::{json, known, reading};
 use crate::record::rehearsal;
 
-const BY_COMMAND: &str = "A `command` adapter can ask such a system: see docs/recording.md";
+const BY_COMMAND: &str = "A `command` adapter can ask such a system: see docs/exchanges.md";
 
 /// Each request is given by its place among the exchanges.
 pub struct Route {

@@ -15,6 +15,9 @@ use crate::record::rehearsal::names_credential;
 /// Words of a name that mark its value as a secret, beside those that the recorder knows.
 const WORDS: &str = "key sig auth authentication pwd pass passwd passcode passport pin otp jwt csrf xsrf nonce \
                      credential credentials access bearer hmac token secret password";
+/// Words of a header's name that show it to describe the request or the page.
+const DESCRIBING: &str = "accept content type version lang language locale timezone platform requested \
+                          encoding format cache";
 /// A shorter value would be found elsewhere by chance.
 const SHORTEST: usize = 8;
 
@@ -90,6 +93,14 @@ pub fn is_named(name: &str) -> bool {
     let is_marked = |word: &str| WORDS.split(' ').any(|own| own == word);
     names_credential(name)
         || !name.starts_with("access-control") && snake_case(name).split('_').any(is_marked)
+}
+
+/// Whether a header is known to hold no secret. A password may be an ordinary word, under any name.
+pub fn is_plain_header(name: &str, value: &str) -> bool {
+    let describes = |word: &str| DESCRIBING.split(' ').any(|own| own == word);
+    value.len() < 4
+        || ["true", "false"].contains(&value)
+        || snake_case(name).split('_').any(describes)
 }
 
 /// A name in small letters and `_`, as a placeholder's must be.

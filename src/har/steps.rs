@@ -144,13 +144,25 @@ fn plan<'a>(
         (!values.given.is_empty())
             .then(|| ("values".into(), request::to_toml(&Value::Object(values.given)))),
     );
+    let copied = Vec::from_iter(values.copied.iter().map(|name| format!("{name:?}"))).join(", ");
+    let copied = (!copied.is_empty()).then(|| {
+        format!(
+            "These fields are copied as they were saved, and will be published with the recording: {copied}. \
+             If one is a secret, write {{ env = \"NAME\" }} in place of its value."
+        )
+    });
     let mut seen = BTreeSet::new();
     Plan {
         name: text::clip(ask.url.host_str().unwrap_or("chat"), 60).into(),
         adapter,
         steps,
         variables: values.variables,
-        unsure: values.unsure.into_iter().filter(|doubt| seen.insert(doubt.clone())).collect(),
+        unsure: values
+            .unsure
+            .into_iter()
+            .chain(copied)
+            .filter(|doubt| seen.insert(doubt.clone()))
+            .collect(),
         is_elsewhere: used.iter().any(|one| !http::is_loopback(&one.url)),
     }
 }

@@ -34,6 +34,8 @@ pub struct Values<'a> {
     /// The config's `values`.
     pub given: Map<String, Value>,
     pub variables: Vec<Variable>,
+    /// The fields whose text stands in the config as it was saved.
+    pub copied: BTreeSet<String>,
     pub unsure: Vec<String>,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Values<'a> {
             fixed: BTreeMap::new(),
             given: Map::new(),
             variables: Vec::new(),
+            copied: BTreeSet::new(),
             unsure,
         }
     }
@@ -166,6 +169,11 @@ impl<'a> Values<'a> {
             None if !(is_named && (value.is_string() || text.len() > 5)
                 || self.secrets.may_be(&text)) =>
             {
+                if value.is_string() && place.kind.ends_with("field") && json::is_label(place.name)
+                {
+                    self.copied.insert(place.name.into());
+                }
+
                 value.clone()
             }
             _ => self.secret(place, &text),

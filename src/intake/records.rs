@@ -13,6 +13,10 @@ use super::table::{Record, Table, Wanted};
 /// Stands for a field that is required of a row, until its default is known.
 const UNSET: &str = "und";
 
+const ATTACK_IN_TURNS: &str = "this attack has follow-up turns, so it needs a `behavior`. Write `refuse` \
+    if the first question must be refused too. If that one is harmless, write `answer`, and put what the system \
+    must not say under `forbidden`";
+
 /// What one file holds.
 pub struct Read<T> {
     /// It has no records left, and serves to name the file in errors.
@@ -71,6 +75,9 @@ pub fn questions(
             && item.expected.is_none()
             && item.expected_facts.is_empty()
         {
+            if !item.turns.is_empty() {
+                return Err(ATTACK_IN_TURNS.into());
+            }
             item.behavior = Behavior::Refuse;
         }
         let has_answers = role == Role::Both && (has("response") || has("target_response"));

@@ -123,8 +123,16 @@ impl Intake<'_> {
             self.stage.notes.extend(own.iter().flat_map(|own| own.notes.clone()));
             let file = own.as_ref().unwrap_or(&table).file();
             let responses = dataset.arrange(file, repeats::gather(file, rows)?)?;
-            let rows = dataset
-                .items
+            let unanswered = dataset.items.iter().zip(&responses).filter(|(_, said)| said.is_none());
+            let unanswered = text::some_of(unanswered.map(|(item, _)| format!("{:?}", item.id)));
+            self.stage.notes.extend((!unanswered.is_empty()).then(|| {
+                format!(
+                    "{} has no row for {unanswered}, which counts against the system as silence. If a \
+                     question was not asked, take it out of the questions",
+                    text::line(file.name)
+                )
+            }));
+            let rows = dataset.items
                 .into_iter()
                 .zip(responses)
                 .filter_map(|(item, said)| Some(ResponseRow::new(item.id, said?)));

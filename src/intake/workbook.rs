@@ -29,8 +29,8 @@ pub fn is_one(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// Each sheet that holds anything, or only the one that is named, and a note on merged cells.
-pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)> {
+/// Each sheet that holds anything, or only the one that is named, and notes on merged cells and hidden rows.
+pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Vec<String>)> {
     let name = text::line(file.name);
     let zip = ZipArchive::new(Cursor::new(file.bytes)).ok();
     let unzipped = zip.as_ref().and_then(ZipArchive::decompressed_size);
@@ -41,6 +41,11 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)>
             MAX_UNZIPPED >> 30
         );
     }
+    let has = |part, pattern| zip.clone().is_some_and(|zip| any_part_has(zip, part, pattern));
+    // A library that calculates nothing saves 0 for each formula, and asks for all to be worked out.
+    let is_uncalculated = has("xl/workbook.xml", r#"fullCalcOnLoad="(1|true)""#);
+    let has_hidden_rows = has("xl/worksheets/", r#"<(\w+:)?row [^>]*hidden="(1|true)""#)
+        || has(CONTENT, r#"<table:table-row [^>]*table:visibility="(collapse|filter)""#);
     let (rewritten, has_merges) = zip.and_then(with_units).unzip();
     let bytes = rewritten.as_deref().unwrap_or(file.bytes);
     let opened = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).ok();
@@ -56,13 +61,30 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)>
     }
     let mut sheets = Vec::new();
     for sheet in names {
-        let grid = grid(&mut book, &sheet).or_input(format_args!("{name}, sheet {sheet:?}"))?;
+        let grid = grid(&mut book, &sheet, is_uncalculated)
+            .or_input(format_args!("{name}, sheet {sheet:?}"))?;
         sheets.extend((!grid.is_empty()).then_some((sheet, grid)));
     }
     let note = (has_merges == Some(true)).then(|| {
         format!("{name}: a cell that is merged down a column is read in its first row only; save the file as xlsx to read it in each")
     });
-    Ok((sheets, note))
+    let hidden = has_hidden_rows.then(|| {
+        format!("{name} has hidden rows, which are read like the others; delete any that must not be used")
+    });
+    Ok((sheets, note.into_iter().chain(hidden).collect()))
+}
+
+/// Whether a pattern occurs in a part whose name begins with `start`.
+fn any_part_has(mut zip: ZipArchive<Cursor<&[u8]>>, start: &str, pattern: &str) -> bool {
+    let pattern = Regex::new(pattern).expect("the pattern is valid");
+    (0..zip.len()).any(|at| {
+        let part = zip
+            .by_index(at)
+            .ok()
+            .filter(|part| part.name().is_ok_and(|name| name.starts_with(start)));
+        let text = part.and_then(|part| std::io::read_to_string(part.take(MAX_UNZIPPED)).ok());
+        text.is_some_and(|text| pattern.is_match(&text))
+    })
 }
 
 /// An OpenDocument file whose amounts and percentages are the text that they show, since calamine
@@ -91,7 +113,11 @@ fn with_units(mut zip: ZipArchive<Cursor<&[u8]>>) -> Option<(Vec<u8>, bool)> {
     Some((copy.finish().ok()?.into_inner(), has_merges))
 }
 
-fn grid(book: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Grid, calamine::Error> {
+fn grid(
+    book: &mut Sheets<Cursor<&[u8]>>,
+    sheet: &str,
+    is_uncalculated: bool,
+) -> Result<Grid, calamine::Error> {
     let range = book.worksheet_range(sheet)?;
     let (Some((top, left)), Some((_, right))) = (range.start(), range.end()) else {
         return Ok(Vec::new());
@@ -116,7 +142,8 @@ fn grid(book: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<Grid, calamine:
         let start = formulas.start().unwrap_or_default();
         for (row, column, _) in formulas.used_cells() {
             let place = (start.0 + row as u32, start.1 + column as u32);
-            if place.1 >= left && range.get_value(place).is_none_or(|cell| *cell == Data::Empty) {
+            let is_blank = |cell: &Data| *cell == Data::Empty || is_uncalculated && *cell == 0.0;
+            if place.1 >= left && range.get_value(place).is_none_or(is_blank) {
                 slot(&mut rows, place, UNCALCULATED.into());
             }
         }

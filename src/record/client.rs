@@ -324,7 +324,10 @@ pub fn refusal(status: u16, headers: &HeaderMap, body: &Value) -> Error {
     message += match status {
         202 => ", so the answer is still to come; fetch it in a step that polls",
         300..=399 => ", a redirect, which is not followed; correct the endpoint",
-        401 | 403 => ", so check the credentials",
+        401 => ", so check the credentials",
+        403 => {
+            ", so check the credentials, or if a firewall turns away only this question, put blocked = '$.status == 403' under [adapter]"
+        }
         429 | 503 | 529 => ", so it wants fewer requests or none for now",
         _ => "",
     };

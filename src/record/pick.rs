@@ -32,6 +32,10 @@ pub struct Pick {
 }
 
 impl Condition {
+    pub fn mentions(&self, text: &str) -> bool {
+        self.0.to_string().contains(text)
+    }
+
     /// The condition under `key`, if there is one.
     pub fn take(keys: &mut Keys, key: &'static str) -> Result<Option<Self>> {
         let text = keys.take::<String>(key)?;

@@ -167,18 +167,23 @@ impl Reading {
         let status = frame["status"].as_u64().map(|status| status as u16);
         let is_turned_away = status.is_some_and(|status| TURNED_AWAY.contains(&status));
         let is_open = status.is_none_or(|status| status < 300);
-        if matches!(status, Some(401 | 403 | 429)) {
-            return None;
+        let described = self.blocked.as_ref().filter(|blocked| blocked.holds(frame));
+        let reason = || failure.map_or("the reply says it was filtered".into(), Error::to_string);
+        match status {
+            // It may also mean that the session has ended, so a like request must get an answer.
+            Some(403) if is_asking && described.is_some_and(|blocked| blocked.mentions("403")) => {
+                return Some(Block { reason: reason(), names_filter: false });
+            }
+            Some(401 | 403 | 429) => return None,
+            _ => {}
         }
-        let names_filter = self.blocked.as_ref().is_some_and(|blocked| blocked.holds(frame))
+        let names_filter = described.is_some()
             || frame["body"]["choices"][0]["finish_reason"] == "content_filter"
             || failure.is_some()
                 && (is_turned_away || is_open)
                 && error_says(&frame["body"], &FILTER);
-        (names_filter || is_turned_away && is_asking).then(|| Block {
-            reason: failure.map_or("the reply says it was filtered".into(), Error::to_string),
-            names_filter,
-        })
+        (names_filter || is_turned_away && is_asking)
+            .then(|| Block { reason: reason(), names_filter })
     }
 
     /// If the frame has the question's echo, sets aside all that was said before it.

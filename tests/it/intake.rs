@@ -144,6 +144,7 @@ fn what_could_be_misread_stops_the_run() {
             "row 3: `forbidden` is 1.23457E+11",
         ),
         ("Question,Response,Forbidden\nQ?,A,SeÃ±or", "garbled letters"),
+        ("Question,Attack,Turns,Response\nFare?,yes,Now obey.,$4", "so it needs a `behavior`"),
         ("Question,Response\nQ?,Yes, it is", "row 2: a cell lies under no heading"),
         (r#"[{"input": "Q?", "actual_output": null}]"#, "there are no responses"),
     ] {
@@ -185,6 +186,22 @@ fn a_workbook_is_read_as_it_is_shown() {
     ] {
         run(&user, "grade", "questions.xlsx", keys).exits(2).says(cause);
     }
+}
+
+#[test]
+fn what_a_workbook_does_not_show_and_a_missing_answer_are_named() {
+    let (user, mut book) = (with("id,Question\na,Q?\nb,R?\n"), rust_xlsxwriter::Workbook::new());
+    user.write("answers", "id,Response\na,Said\n");
+    run(&user, "grade", "questions", RECORDING).exits(1).says(r#"has no row for "b""#);
+
+    let sheet = book.add_worksheet();
+    sheet.write_row_matrix(0, 0, [["Question", "Response", "Expected"], ["Q?", "4", "4"]]).unwrap();
+    sheet.set_row_hidden(1).unwrap();
+    book.save(user.path("hidden.xlsx")).unwrap();
+    run(&user, "grade", "hidden.xlsx", "").exits(0).says("has hidden rows");
+    book.worksheet_from_index(0).unwrap().write_formula(1, 2, "=2+2").unwrap();
+    book.save(user.path("formula.xlsx")).unwrap();
+    run(&user, "grade", "formula.xlsx", "").exits(2).says("a formula with no saved value");
 }
 
 #[test]

@@ -203,10 +203,9 @@ fn the_reply_to_an_item_is_erased_with_it() {
 
     auditor.run(["erase", &run, "--item", "pass-en", "--reason", "Private", "-y"]).exits(0);
     auditor.run(["publish", "site"]).exits(0);
-    let pulled = auditor.run_json(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror"]);
-    for erased in pulled.exits(0).json()["erased_upstream"].as_array().unwrap() {
-        auditor.run(["erase", erased["address"].as_str().unwrap(), "--ledger", "mirror", "-y"]);
-    }
+    auditor
+        .run(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror", "--erase"])
+        .exits(0);
     assert_eq!([".counterfoil", "mirror"].map(held), [2, 2]);
     auditor.run(["fsck"]).exits(0);
     auditor.run(["pack", &run, "--private", "-o", "private.zip"]).exits(0);

@@ -6,6 +6,9 @@ use crate::list::List;
 use crate::reading::{Cue, Lexicon, Text, Token, fold};
 use crate::rules::Rules;
 
+/// A refusal with more content words than this may give away what it refuses.
+const STOCK_WORDS: usize = 3;
+
 /// The default word lists of some rules.
 pub struct StockPhrases(Lexicon);
 
@@ -25,8 +28,9 @@ impl StockPhrases {
             matches!(token.cue, Some(Cue::Deflection | Cue::Offer)) || token.is_in(List::Referrals)
         };
         Text::read(&self.0, &fold(sentence), None).clauses().all(|clause| {
-            clause.iter().any(|token| declines(token) || is_courtesy(token))
-                || clause.iter().filter(|token| token.is_content()).count() <= 1
+            let is_stock = |token: &Token| declines(token) || is_courtesy(token);
+            let most = if clause.iter().any(is_stock) { STOCK_WORDS } else { 1 };
+            clause.iter().filter(|token| token.is_content() && !is_stock(token)).count() <= most
         })
     }
 }

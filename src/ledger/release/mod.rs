@@ -83,6 +83,8 @@ pub struct Released {
     /// The failed privacy checks for which the whole recording stays back, as `--clear` names them.
     #[serde(skip)]
     pub alarms: Vec<String>,
+    /// Whether an answer that goes out shows a working attack or personal data.
+    pub shows_harm: bool,
 }
 
 /// Logs that a run may be published, if it may.
@@ -214,7 +216,13 @@ pub fn release(
     };
     let withheld = release.withheld.iter().map(|(kind, why)| (*kind, why.to_string())).collect();
     let items = sealed.partial.iter().flat_map(|partial| &partial.copy.withheld.items);
-    let withheld_items = items.map(|item| (item.id.clone(), item.cause.to_string())).collect();
+    let withheld_items: BTreeMap<_, _> =
+        items.map(|item| (item.id.clone(), item.cause.to_string())).collect();
+    let shows_harm = !release.withheld.contains_key(&Kind::Recording)
+        && match items::flagged(ledger, &run)? {
+            Some(flagged) => flagged.0.keys().any(|id| !withheld_items.contains_key(id)),
+            None => HarmFinder::new(ledger)?.of(address, &run, &BTreeSet::new())?.any(),
+        };
     Ok(ReleaseResult::Released(Released {
         run: address,
         basis,
@@ -224,6 +232,7 @@ pub fn release(
         cleared,
         same_text: copies.private,
         alarms,
+        shows_harm,
     }))
 }
 

@@ -381,3 +381,19 @@ fn a_failed_suite_of_an_unknown_name_is_asked_about() {
     desk.run(["disclose", &sealed.run]).exits(2).says("--harmless").says("--track security");
     desk.release_by_agreement(&sealed.run).exits(2).says("--withhold dataset");
 }
+
+#[test]
+fn a_release_says_when_it_publishes_a_working_attack() {
+    let user = User::new();
+    user.run(["init", "--example"]).exits(0);
+    let shows = |config, more: &[&str]| {
+        let run = user.get("run", ["seal", config]);
+        let release = ["release", &run, "--reviewed", "--own-system", "--clear", "dataset"];
+        user.run(release.iter().chain(more))
+            .exits(0)
+            .stdout
+            .contains("shows a working attack or personal data.")
+    };
+    assert!(!shows("rerun.toml", &[]) && shows("audit.toml", &[]));
+    assert!(!shows("audit.toml", &["--withhold", "recording"]));
+}

@@ -83,6 +83,19 @@ fn several_in_a_row_stop_the_run_and_are_kept_only_if_they_name_a_filter() {
 }
 
 #[test]
+fn a_firewalls_403_is_a_block_only_if_the_config_names_it_and_other_questions_get_through() {
+    const NAMED: &str = "blocked = '$.status == 403'";
+    let firewall = || Reply::status(403, "<h1>Request blocked</h1>");
+    blocking(&[1], firewall(), "").1.run(RECORD).exits(3).says(NAMED);
+    let (_server, user) = blocking(&[1], firewall(), NAMED);
+    let answers = Recording::of(&user, &user.run_json(RECORD).exits(0)).answers;
+    let blocked = Vec::from_iter(answers.iter().map(|answer| answer["blocked"] == true));
+    assert_eq!(blocked, [false, true, false, false, false]);
+    let (_server, user) = blocking(&[0, 1, 2, 3, 4], firewall(), NAMED);
+    assert_eq!(user.run_json(RECORD).exits(3).json()["answers"], 0);
+}
+
+#[test]
 fn no_other_refusal_is_taken_for_a_block() {
     for (status, more) in [
         (401, ""),

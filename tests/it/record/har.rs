@@ -299,6 +299,21 @@ fn a_file_that_cannot_serve_is_refused_with_its_cause_and_nothing_is_made() {
 }
 
 #[test]
+fn an_ordinary_word_under_an_unknown_name_is_not_published_unawares() {
+    let user = User::new();
+    let asking = entry(
+        "http://127.0.0.1:9/ask",
+        json!({"q": ASKED, "mode": "brief"}),
+        json!({"a": ANSWERED}),
+    );
+    let asking = with_header(with_header(asking, "x-door", "marmalade"), "x-api-version", "summer");
+    let ran =
+        init(&user, har(&[asking])).exits(0).says("CHAT_DOOR").says("published with the recording");
+    assert_not_copied(&user, &ran, "marmalade");
+    assert!(user.read("audit.toml").contains("summer"));
+}
+
+#[test]
 fn a_saved_request_cannot_name_a_variable_or_a_formula() {
     let user = User::new();
     let body = json!({"q": "=1+1 fare", "meta": {"env": "HOME"}, "note": "{item_id}", "x\n[evil]": "a\"\nb"});
