@@ -1,52 +1,46 @@
-"""What `compare` adds to verifying two large runs, and `history` over a long series."""
+"""What `compare` adds to verifying two large runs, and `history` over a long series and a large one."""
 
-import json
 import random
 import shutil
-import sys
 from pathlib import Path
 
 from harness import Bench
+from workload import ITEMS, write_audit
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+FORMS = ([], ["--json"], ["--html", "page.html"], ["--markdown", "summary.md"], ["--csv", "table.csv"])
 
 
 def run(bench: Bench) -> None:
-    compare(bench)
+    compare(bench, answer_bytes=0)
+    compare(bench, answer_bytes=5000)
+    one_item(bench)
     history(bench)
 
 
-def compare(bench: Bench) -> None:
-    folder, copies = bench.ledger("compare"), max(1, round(100 * bench.scale))
-    runs = []
-    for name in ("original", "rerun"):
-        source, own = bench.shared / "data/agency-pair" / name, folder / name
-        own.mkdir()
-        bench.call([sys.executable, bench.shared / "bench/scale_bundle.py", source / "bundle", own / "bundle", str(copies)], folder)
-        shutil.copyfile(source / "target.toml", own / "target.toml")
-        if name == "rerun":
-            reword(own / "bundle", random.Random(bench.seed))
-        runs.append(bench.counterfoil("seal", own / "target.toml", cwd=folder)["run"])
+def two_runs(bench: Bench, items: int, answer_bytes: int = 0) -> tuple[Path, list[str]]:
+    """A ledger with two recordings of the same questions. Long answers are worded anew, as a sampled model's are."""
+    folder = bench.ledger("compare")
+    configs = [write_audit(folder / f"run-{rerun}", items, bench.seed, rerun=rerun, answer_bytes=answer_bytes) for rerun in (0, 1)]
+    return folder, [bench.counterfoil("seal", config, cwd=folder)["run"] for config in configs]
 
+
+def compare(bench: Bench, answer_bytes: int) -> None:
+    items = ITEMS * max(1, round(100 * bench.scale))
+    folder, runs = two_runs(bench, items, answer_bytes)
     verify = bench.time([bench.binary, "verify", "--all"], folder)
-    for form in ([], ["--json"], ["--html", "page.html"], ["--csv", "table.csv"]):
-        timing = bench.time([bench.binary, "compare", *runs, *form], folder, codes=(0, 1))
-        bench.row(
-            f"`{' '.join(['compare', *form[:1]])}`, two runs of {174 * copies:,} items",
-            timing,
-            f"verifying both: {verify}",
-            f"{(timing.seconds - verify.seconds) * 1000:+.0f} ms, {(timing.cpu_seconds - verify.cpu_seconds) * 1000:+.0f} ms of CPU",
-        )
+    answers = f"answers of {answer_bytes // 1000} kB" if answer_bytes else "short answers"
+    for form in FORMS:
+        timing = bench.time([bench.binary, "compare", *runs, *form], folder, codes=(0, 1, 3))
+        ratios = f"{timing.seconds / verify.seconds:.2f} times as long, {timing.cpu_seconds / verify.cpu_seconds:.2f} times the CPU"
+        bench.row(f"`{' '.join(['compare', *form[:1]])}`, two runs of {items:,} {answers}", timing, f"verifying both: {verify}", ratios)
 
 
-def reword(bundle: Path, chance: random.Random) -> None:
-    """Give every answer another ending, as a sampled model would, so that each failing item needs a diff."""
-    path = bundle / "responses.jsonl"
-    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    for row in rows:
-        row["response"] += chance.choice([" OK.", " Okay.", " :)"])
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    (bundle / "checksums.json").unlink()
+def one_item(bench: Bench) -> None:
+    items = ITEMS * max(1, round(1000 * bench.scale))
+    folder, _ = two_runs(bench, items)
+    timing = bench.time([bench.binary, "history", "--item", "q9-es-plain"], folder)
+    bench.row(f"`history --item`, two runs of {items:,} items", timing, "", f"{timing.cpu_seconds * 1000:.0f} ms of CPU")
 
 
 def history(bench: Bench) -> None:

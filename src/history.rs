@@ -60,9 +60,11 @@ pub fn of_target(
     target: &str,
     series: &[Address],
     timeline: &Timeline,
+    with_trends: bool,
 ) -> Result<History> {
     let (origin, entries) = entries(opened, series, None)?;
-    History::of(opened.source(), HARNESSES, &origin, target, &entries, timeline)
+    let read = if with_trends { History::of } else { History::without_trends };
+    read(opened.source(), HARNESSES, &origin, target, &entries, timeline)
 }
 
 /// The history of one run's target, from that run's recording on at least. `timeline` gives

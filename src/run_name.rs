@@ -11,7 +11,7 @@ use counterfoil_format::log::{Entry, LaterEntry};
 use counterfoil_format::object::{Address, Kind, Object, Series};
 use counterfoil_format::text::{shell, some_of};
 use counterfoil_verify::memory::{Memory, Seen};
-use counterfoil_verify::source::{Log, SMALL_LOG, Scanned, Source};
+use counterfoil_verify::source::{Log, SMALL_LOG, Scanned, Source, ahead};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
@@ -68,6 +68,7 @@ impl<'a> RunName<'a> {
 
 impl<'a> RunList<'a> {
     pub fn read(source: &'a dyn Source) -> Result<Self> {
+        ahead::log(source);
         let log = Log::open(source)?;
         let mut first = 0;
         if source.is_pack() && log.checkpoint().size > SMALL_LOG {
@@ -82,6 +83,7 @@ impl<'a> RunList<'a> {
         };
         let Scanned { known, later } = log.scan_with_later(first..u64::MAX, wanted)?;
         let series = BTreeSet::from_iter(known.iter().filter_map(|logged| logged.series));
+        ahead::objects(source, series.iter().copied());
         let name = |series: &Address| {
             let decoded = source.encoded(series)?.map(|bytes| Series::decode(&bytes));
             Ok((*series, decoded.transpose()?.map(|series| series.target)))

@@ -18,6 +18,7 @@ use counterfoil_verify::{Options, Verification};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::output;
 use crate::history;
 use crate::ledger::store::{self, Ledger};
 use crate::sources::Opened;
@@ -140,8 +141,7 @@ impl Context {
             result.get_or_init(|| value);
             return Ok(());
         } else if self.json {
-            let json = serde_json::to_string_pretty(value).or_unfinished("cannot write JSON")?;
-            return self.print(&(escape_controls(json) + "\n"));
+            return output::print_json(value);
         }
         let mut screen = Terminal::default();
         show(&mut screen);
@@ -195,15 +195,4 @@ impl Context {
         );
         error.exit_code()
     }
-}
-
-/// JSON escapes the low control codes only, and a terminal obeys the others too.
-fn escape_controls(json: String) -> String {
-    let unescaped = |c: char| c != '\n' && text::is_control(c);
-    if !json.contains(unescaped) {
-        return json;
-    }
-    json.chars()
-        .map(|c| if unescaped(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect()
 }

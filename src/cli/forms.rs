@@ -1,6 +1,7 @@
 //! The forms in which a result can be saved: a page, Markdown and CSV.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -12,6 +13,7 @@ use counterfoil_report::sheet::{Markdown, Sheet};
 use serde::Serialize;
 
 use super::Context;
+use super::output::{self, Fill};
 
 /// Where to write a page.
 #[derive(Args, Default)]
@@ -38,7 +40,7 @@ pub(super) struct FormArgs {
 pub(super) struct Forms<T> {
     pub text: fn(&mut dyn Sheet, &T),
     pub html: fn(&T, &Frame) -> String,
-    pub csv: fn(&T) -> String,
+    pub csv: fn(&T, &mut dyn Write) -> io::Result<()>,
 }
 
 impl PageArg {
@@ -53,7 +55,7 @@ impl PageArg {
         let printed = takes_output(context, &[&self.html])?;
         if let Some(path) = &self.html {
             let (page, confidential) = draw()?;
-            save(context, path, &page, confidential)?;
+            save(context, path, &|out| out.write_all(page.as_bytes()), confidential)?;
         }
         if printed { Ok(()) } else { emit() }
     }
@@ -79,22 +81,21 @@ impl FormArgs {
         confidential: bool,
     ) -> Result<()> {
         if let Some(path) = &self.page.html {
-            save(
-                context,
-                path,
-                &(forms.html)(result, &Frame { command, ..Frame::default() }),
-                confidential,
-            )?;
+            let page = (forms.html)(result, &Frame { command, ..Frame::default() });
+            save(context, path, &|out| out.write_all(page.as_bytes()), confidential)?;
         }
         if let Some(path) = &self.markdown {
             let mut markdown = Markdown::default();
             (forms.text)(&mut markdown, result);
-            save(context, path, &markdown.0, confidential)?;
+            save(context, path, &|out| out.write_all(markdown.0.as_bytes()), confidential)?;
         }
         if let Some(path) = &self.csv {
             // Excel reads a file as UTF-8 only if it starts with this mark.
             let mark = if is_output(path) { "" } else { "\u{feff}" };
-            save(context, path, &(mark.to_owned() + &(forms.csv)(result)), confidential)?;
+            let table = |out: &mut dyn Write| {
+                out.write_all(mark.as_bytes()).and_then(|()| (forms.csv)(result, out))
+            };
+            save(context, path, &table, confidential)?;
         }
         match takes_output(context, &self.paths())? {
             true => Ok(()),
@@ -169,17 +170,18 @@ pub(super) fn check_output(path: &Path, own: &str) -> Result<()> {
     Ok(())
 }
 
-fn save(context: &Context, path: &Path, text: &str, confidential: bool) -> Result<()> {
+fn save(context: &Context, path: &Path, fill: Fill, confidential: bool) -> Result<()> {
     if is_output(path) {
-        return context.print(text);
+        return output::print(fill);
     }
     let unwritten = disk::cannot_write(path);
     // A link, a pipe or a device is written through, not replaced.
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return std::fs::write(path, text).or_unfinished(unwritten);
+        let written = File::create(path).and_then(|file| output::buffered(file, fill));
+        return written.or_unfinished(unwritten);
     }
     let readers = if confidential { Readers::Owner } else { Readers::Anyone };
-    disk::replace(path, readers, |file| file.write_all(text.as_bytes()).or_unfinished(unwritten))?;
+    disk::replace(path, readers, |file| output::buffered(file, fill).or_unfinished(unwritten))?;
     context.note(format_args!(
         "wrote {}{}",
         path.display(),

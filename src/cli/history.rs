@@ -57,7 +57,8 @@ impl Command {
             (None, _) => return list(context, targets.names()).map(|()| 0),
         };
         let (timeline, code) = context.timeline(opened.source(), 0);
-        let mut history = of_target(&opened, target, targets.series(target)?, &timeline)?;
+        let series = targets.series(target)?;
+        let mut history = of_target(&opened, target, series, &timeline, self.item.is_none())?;
         let command = Invocation { source: self.from.as_deref(), harness: false }.verify_all();
         match &self.item {
             Some(id) => {

@@ -18,6 +18,7 @@ mod ledger;
 mod log;
 mod manual;
 mod next;
+mod output;
 mod pages;
 mod parse;
 mod pilot;

@@ -1,18 +1,20 @@
 //! Tables for a spreadsheet, which can run none of their text as a formula.
 
+use std::io::{self, Write};
+
 use counterfoil_format::text;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::compare::Comparison;
 use crate::history::{History, ItemHistory};
-use crate::word_diff::{Edit, side};
+use crate::right_answer::RightAnswer;
 use crate::words::{self, CONFIDENTIAL};
 
 /// One row for the conclusion, then one for each change, suite, failing item and other recording.
-pub fn comparison(comparison: &Comparison) -> String {
+pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new(
-        "row,suite,id,outcome,before,after,n,paired_change,lower,upper,question,text_before,text_after,detail",
+        "row,suite,id,outcome,before,after,n,paired_change,lower,upper,question,text_before,text_after,detail,expected",
     );
     let answer = words::comparison::answer(comparison);
     let [before, after] = comparison.sides().map(|(_, side)| side.verification.run);
@@ -50,32 +52,35 @@ pub fn comparison(comparison: &Comparison) -> String {
     for item in &comparison.items {
         let [before, after] =
             [item.before, item.after].map(|mark| mark.and_then(|mark| mark.score));
-        let said = |without| item.answers.diff.as_ref().map(|diff| side(diff, without));
+        let said = |side: usize| item.answers.texts.as_ref().map(|texts| &texts[side]);
         table.add(json!({
             "row": "item", "suite": item.suite, "id": item.id, "outcome": item.outcome, "before": before, "after": after,
-            "question": item.answers.question, "text_before": said(Edit::Added), "text_after": said(Edit::Removed),
-            "detail": words::comparison::marks(item),
+            "question": item.answers.question, "text_before": said(0), "text_after": said(1),
+            "detail": words::comparison::marks(item), "expected": item.answers.right.as_ref().map(RightAnswer::text),
         }));
+        table.drain(out)?;
     }
     for event in comparison.between.iter().flatten() {
         let recorded = event.recorded().unwrap_or(&event.entry);
         table.add(json!({ "row": "between", "id": recorded.address, "outcome": words::history::verdict(event).1, "detail": recorded.claimed }));
     }
-    table.text
+    table.drain(out)
 }
 
-/// One row for each suite of each run, and one for each event that has no suites.
-pub fn history(history: &History) -> String {
+/// One row for each suite of each run, and one for each event that has no suites. A suite's trend
+/// is in the row of its last run that stands.
+pub fn history(history: &History, out: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new(
-        "target,address,state,recorded_claimed,claimed,witnessed,released,result,method_changed,judge,suite,verdict,score,floor,n,lower,upper,mde,hard_failures,notes",
+        "target,address,state,recorded_claimed,claimed,witnessed,released,result,method_changed,judge,suite,verdict,score,floor,n,lower,upper,mde,hard_failures,notes,trend",
     );
     for event in &history.events {
+        let notes = words::history::notes(event);
         let shared = json!({
             "target": history.target, "address": event.entry.address, "state": event.state,
             "recorded_claimed": event.recorded().map(|recorded| recorded.claimed), "claimed": event.entry.claimed,
             "witnessed": event.entry.witnessed, "released": event.release.released, "result": words::history::verdict(event).1,
             "method_changed": words::and(event.method_changed.iter().map(words::aspect)),
-            "judge": event.scores.as_ref().map(|scores| scores.judge), "notes": words::history::remarks(event).join("; "),
+            "judge": event.scores.as_ref().map(|scores| scores.judge), "notes": notes.join("; "),
         });
         let suites = event.scores.as_ref().map(|scores| &scores.suites[..]).unwrap_or_default();
         if suites.is_empty() {
@@ -84,16 +89,19 @@ pub fn history(history: &History) -> String {
         for suite in suites {
             let ends =
                 json!({ "lower": suite.ci.map(|ci| ci[0]), "upper": suite.ci.map(|ci| ci[1]) });
-            table.add_from(&[&shared, &json!(suite), &ends]);
+            let mut trends = history.trends.iter().filter(|trend| trend.suite == suite.suite);
+            let trend = trends.find(|trend| trend.last == event.entry.address);
+            let trend = json!({ "trend": trend.map(|trend| words::trend::direction(trend).1) });
+            table.add_from(&[&shared, &json!(suite), &ends, &trend]);
         }
     }
-    table.text
+    table.drain(out)
 }
 
 /// One row for each recording of the item.
-pub fn item(history: &ItemHistory) -> String {
+pub fn item(history: &ItemHistory, out: &mut dyn Write) -> io::Result<()> {
     let mut table = Table::new(
-        "target,id,address,state,claimed,witnessed,question,question_changed,answer,answer_changed,withheld,result,confidential",
+        "target,id,address,state,claimed,witnessed,question,question_changed,answer,answer_changed,withheld,result,confidential,expected,erased",
     );
     for answer in &history.answers {
         let own = json!({
@@ -102,7 +110,7 @@ pub fn item(history: &ItemHistory) -> String {
         });
         table.add_from(&[&own, &json!(answer)]);
     }
-    table.text
+    table.drain(out)
 }
 
 struct Table {
@@ -113,6 +121,11 @@ struct Table {
 impl Table {
     fn new(header: &'static str) -> Self {
         Self { columns: header.split(',').collect(), text: format!("{header}\r\n") }
+    }
+
+    /// Writes out the rows so far, so that a long table need not be held.
+    fn drain(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.text.as_bytes()).map(|()| self.text.clear())
     }
 
     fn add(&mut self, row: impl Serialize) {
@@ -135,13 +148,11 @@ impl Table {
 /// Puts an apostrophe before a formula's first sign. Where a spreadsheet splits at semicolons it
 /// ignores our quotes, so a cell could also start after one, or on a new line.
 pub fn inert(text: &str) -> String {
-    let (mut safe, mut at_start) = (String::with_capacity(text.len()), true);
-    for c in text.chars() {
-        if at_start && "=+-@＝＋－＠".contains(c) {
-            safe.push('\'');
-        }
-        at_start = c == ';' || c == '\n' || at_start && (c.is_whitespace() || c == '"');
-        safe.push(c);
+    let mut safe = String::with_capacity(text.len());
+    for part in text.split_inclusive('\n').flat_map(|line| line.split_inclusive(';')) {
+        let rest = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        let is_formula = rest.starts_with(|c| "=+-@＝＋－＠".contains(c));
+        safe.extend([&part[..part.len() - rest.len()], if is_formula { "'" } else { "" }, rest]);
     }
     safe
 }

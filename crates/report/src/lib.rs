@@ -8,6 +8,7 @@ pub mod compare;
 pub mod csv;
 pub mod history;
 pub mod html;
+pub mod right_answer;
 mod scored;
 pub mod sheet;
 pub mod site;

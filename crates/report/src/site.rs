@@ -42,6 +42,9 @@ pub trait Publication: Source {
     /// The entries of these runs, of their objects and of their notices, in order.
     fn entries(&self) -> Vec<&Logged>;
 
+    /// What else the public log shows of a target: its unreleased runs and recordings, as bare entries.
+    fn other_entries(&self, series: Address) -> Result<Vec<Logged>>;
+
     /// The length of a member that is an object or a file.
     fn size_of(&self, location: &Location) -> Option<u64>;
 }
@@ -124,11 +127,15 @@ pub fn pages<'a>(
                 draw: Box::new(move || site.run(offered, &entries)),
             });
         }
-        let (version, site) = (site.version(target, &target.runs, &target.entries), site.clone());
+        let mut entries = view.other_entries(series)?;
+        entries.extend(target.entries.iter().copied().cloned());
+        entries.sort_by_key(|logged| logged.index);
+        let (version, site) =
+            (site.version(target, &target.runs, &Vec::from_iter(&entries)), site.clone());
         all.push(Page {
             path: target_path(&series),
             version,
-            draw: Box::new(move || site.target(series)),
+            draw: Box::new(move || site.target(series, &Vec::from_iter(&entries))),
         });
     }
     for (path, text) in [("verify.html", site.how_to_verify(key)), ("index.html", site.index()?)] {
@@ -172,11 +179,11 @@ impl Site<'_> {
         Ok(pages::run(&details, &frame))
     }
 
-    fn target(&self, series: Address) -> Result<String> {
+    fn target(&self, series: Address, entries: &[&Logged]) -> Result<String> {
         let (target, frame) =
             (&self.targets[&series], self.frame("../", &format!("{} --all", self.url)));
         let frame = Frame { run_href: Some(|run| format!("../{}", run_path(run))), ..frame };
-        Ok(pages::history(&self.history(target, &target.entries)?, &frame))
+        Ok(pages::history(&self.history(target, entries)?, &frame))
     }
 
     fn index(&self) -> Result<String> {

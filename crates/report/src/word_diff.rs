@@ -5,6 +5,8 @@ use serde::Serialize;
 
 /// Past this many differing words and spaces, a text counts as rewritten: matching is quadratic.
 const MAX_TOKENS: usize = 4000;
+/// The same for a [`rough`] difference.
+const FEW_TOKENS: usize = 100;
 
 /// A stretch of text. The kept and removed pieces spell the old text, the kept and added the new.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -24,20 +26,24 @@ pub enum Edit {
 
 /// The pieces that turn `old` into `new`.
 pub fn between(old: &str, new: &str) -> Vec<Piece> {
+    matched(old, new, MAX_TOKENS)
+}
+
+/// The same at the speed of copying: unless the first and the last change are close together, all
+/// from the one to the other is a single change.
+pub fn rough(old: &str, new: &str) -> Vec<Piece> {
+    matched(old, new, FEW_TOKENS)
+}
+
+fn matched(old: &str, new: &str, most_tokens: usize) -> Vec<Piece> {
+    let (head, tail) = shared_ends(old, new);
+    let middles = [old, new].map(|text| &text[head..text.len() - tail]);
+    let [from, to] = middles.map(|text| Vec::from_iter(tokens(text).take(most_tokens + 1)));
     let mut pieces = Pieces::default();
-    if old == new {
-        pieces.keep(old.into());
-        return pieces.done;
-    }
-    let (old, new) = (tokens(old), tokens(new));
-    let same = |pair: &(&&str, &&str)| pair.0 == pair.1;
-    let head = old.iter().zip(&new).take_while(same).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
-    let (from, to) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
-    pieces.keep(old[..head].concat());
-    if from.len().max(to.len()) > MAX_TOKENS {
-        (pieces.removed, pieces.added) = (from.concat(), to.concat());
-    } else {
+    pieces.keep(old[..head].into());
+    if from.len().max(to.len()) > most_tokens {
+        [pieces.removed, pieces.added] = middles.map(String::from);
+    } else if old != new {
         let mut input = InternedInput::default();
         input.update_before(from.iter().copied());
         input.update_after(to.iter().copied());
@@ -50,13 +56,19 @@ pub fn between(old: &str, new: &str) -> Vec<Piece> {
         }
         pieces.share(from[done..].concat());
     }
-    pieces.keep(old[old.len() - tail..].concat());
+    pieces.keep(old[old.len() - tail..].into());
     pieces.done
 }
 
-/// One of the two texts: all but the pieces with the edit `without`.
-pub fn side(pieces: &[Piece], without: Edit) -> String {
-    pieces.iter().filter(|piece| piece.edit != without).map(|piece| &*piece.text).collect()
+/// How many bytes of whole tokens the two texts share at their start, and then at their end.
+fn shared_ends(old: &str, new: &str) -> (usize, usize) {
+    let same = |pair: &(u8, u8)| pair.0 == pair.1;
+    let head = old.bytes().zip(new.bytes()).take_while(same).count();
+    let head = (0..=head).rfind(|&at| is_cut(old, at) && is_cut(new, at)).unwrap_or(0);
+    let (old, new) = (&old[head..], &new[head..]);
+    let tail = old.bytes().rev().zip(new.bytes().rev()).take_while(same).count();
+    let is_whole = |&tail: &usize| is_cut(old, old.len() - tail) && is_cut(new, new.len() - tail);
+    (head, (0..=tail).rfind(is_whole).unwrap_or(0))
 }
 
 #[derive(Default)]
@@ -86,18 +98,24 @@ impl Pieces {
     }
 }
 
-/// Words and the spaces between them. Chinese and Japanese have no spaces, so go by character.
-fn tokens(text: &str) -> Vec<&str> {
+/// Words and the spaces between them.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let token;
+        (token, text) = text.split_at((1..=text.len()).find(|&at| is_cut(text, at))?);
+        Some(token)
+    })
+}
+
+/// Whether a token starts or ends at this byte. Chinese and Japanese have no spaces, so go by
+/// character.
+fn is_cut(text: &str, at: usize) -> bool {
     let alone = |c| matches!(c, '\u{3001}'..='\u{9fff}' | '\u{ff01}'..='\u{ff0f}');
-    let (mut tokens, mut start) = (Vec::new(), 0);
-    for ((at, next), last) in text.char_indices().skip(1).zip(text.chars()) {
-        if alone(last) || alone(next) || last.is_whitespace() != next.is_whitespace() {
-            tokens.push(&text[start..at]);
-            start = at;
-        }
-    }
-    tokens.extend(Some(&text[start..]).filter(|rest| !rest.is_empty()));
-    tokens
+    text.split_at_checked(at).is_some_and(|(before, after)| {
+        before.chars().next_back().zip(after.chars().next()).is_none_or(|(last, next)| {
+            alone(last) || alone(next) || last.is_whitespace() != next.is_whitespace()
+        })
+    })
 }
 
 #[cfg(test)]
@@ -106,6 +124,11 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    /// One of the two texts: all but the pieces with the edit `without`.
+    fn side(pieces: &[Piece], without: Edit) -> String {
+        pieces.iter().filter(|piece| piece.edit != without).map(|piece| &*piece.text).collect()
+    }
 
     fn marked(old: &str, new: &str) -> String {
         let mark = |Piece { edit, text }| match edit {
@@ -137,10 +160,19 @@ mod tests {
         assert_eq!(edits, [Edit::Removed, Edit::Added, Edit::Kept]);
     }
 
+    #[test]
+    fn a_rough_difference_joins_changes_that_are_far_apart() {
+        let text = |word: &str, gap| format!("so {word} {}{word} ends", "and on ".repeat(gap));
+        let count = |diff: fn(&str, &str) -> Vec<Piece>, gap| {
+            diff(&text("it", gap), &text("its", gap)).len()
+        };
+        assert_eq!([count(between, 90), count(rough, 9), count(rough, 90)], [7, 7, 4]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..Default::default() })]
         #[test]
-        fn the_pieces_spell_both_texts(old in "[abé中 \n]{0,24}", new in "[abé中 \n]{0,24}") {
+        fn the_pieces_spell_both_texts(old in "[abéè©中 \n]{0,24}", new in "[abéè©中 \n]{0,24}") {
             let pieces = between(&old, &new);
             prop_assert_eq!((side(&pieces, Edit::Added), side(&pieces, Edit::Removed)), (old, new));
         }

@@ -8,10 +8,8 @@ use counterfoil_format::log::tile::FULL;
 use counterfoil_format::log::{Entry, Logged};
 use counterfoil_format::object::{Kind, Object};
 
+pub use crate::source::site::KEY_CHANGES as HINTS;
 use crate::source::{Location, Log, SMALL_LOG, Source};
-
-/// An attachment that points to the changes, as `KIND ADDRESS` lines. It is only a hint.
-pub const HINTS: &str = "key-changes";
 
 const MAX_HINTS: u64 = 1 << 20;
 

@@ -4,13 +4,14 @@ use std::str::FromStr;
 
 use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::log::LaterEntry;
-use counterfoil_format::object::{Address, Kind};
+use counterfoil_format::object::{Address, Kind, Run};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::findings::Finding;
 use crate::progress;
 use crate::results::borrowed;
+use crate::source::ahead;
 use crate::status::{Check, Status};
 use crate::verification::Verification;
 use crate::verifier::Verifier;
@@ -49,6 +50,13 @@ impl Verifier<'_> {
         // Each log is read here, so that the runs do not each start to read it.
         for copy in [&self.copy].into_iter().chain(&self.newer).filter(|_| !runs.is_empty()) {
             let _ = copy.index();
+        }
+        let source = self.copy.source;
+        if source.is_distant() {
+            ahead::logged(source, runs.iter().copied());
+            let read = Vec::from_iter(runs.iter().filter_map(|run| source.object::<Run>(run).ok()));
+            ahead::logged(source, read.iter().flat_map(|run| run.objects.values().copied()));
+            ahead::evidence(source, &read, &Kind::EVIDENCE, |_| true);
         }
         let bar = progress::steps("Verifying", runs.len() as u64, 3);
         let verify = |run: &Address| (self.verify_among(*run), bar.inc(1)).0;

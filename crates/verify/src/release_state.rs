@@ -150,6 +150,7 @@ impl ReleaseState {
             .iter()
             .for_each(|(id, why)| items.entry(why).or_default().push(id.clone()));
         let items = items.into_iter().map(move |(reason, ids)| Fact::ItemsWithheld {
+            erased: reason.starts_with(&Cause::Erased(String::new()).to_string()),
             ids,
             reason: reason.clone(),
             missed,

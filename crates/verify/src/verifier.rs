@@ -2,7 +2,7 @@
 
 use counterfoil_format::error::{Error, Result};
 use counterfoil_format::log::checkpoint::VerifiedCheckpoint;
-use counterfoil_format::object::{Address, Run};
+use counterfoil_format::object::{Address, Kind, Run};
 
 use crate::case::Case;
 use crate::checks::{
@@ -17,7 +17,7 @@ use crate::observations::{method, notices, second_opinion};
 use crate::options::{Machine, Options};
 use crate::outsiders::Outsiders;
 use crate::results::borrowed;
-use crate::source::{Log, Source};
+use crate::source::{Log, Source, ahead};
 use crate::status::{Check, Outcome, Proof};
 use crate::verification::Verification;
 
@@ -39,6 +39,7 @@ impl<'a> Verifier<'a> {
         machine: Machine<'a>,
         options: &'a Options,
     ) -> Self {
+        ahead::log(source);
         let newer = LogCopy::newer_than(source, at_hand, machine.memory, options);
         let copy = LogCopy::open(source, machine.memory, options);
         Self { machine, options, copy, newer, outsiders: Outsiders::new(machine.memory, options) }
@@ -140,11 +141,20 @@ impl<'a> Verifier<'a> {
     fn case(&self, address: Address) -> Case<'_> {
         let Self { machine, options, copy, newer, outsiders } = self;
         let source = copy.source;
+        ahead::logged(source, [address]);
         let run = source.object::<Run>(&address);
+        let parts = run.iter().flat_map(|run| run.objects.values().copied().chain(run.plan));
+        ahead::logged(source, parts);
+        ahead::objects(source, run.iter().map(|run| run.series));
         let entries = copy.entries(address, run.as_ref().ok(), newer);
+        let notices = entries.iter().flat_map(|entries| entries.notices(Kind::Release).last());
+        ahead::objects(source, notices.map(|logged| logged.subject));
         let evidence = borrowed(&run).and_then(|run| {
             let events = entries.iter().flat_map(|entries| &entries.events);
             Evidence::of(source, run)?.or_partial(&PartialCopy::all(source, address, events)?)
+        });
+        ahead::files(source, evidence.iter().flat_map(|evidence| evidence.trees.values()), |_| {
+            true
         });
         Case {
             source,

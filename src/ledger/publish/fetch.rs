@@ -43,6 +43,14 @@ impl<'a> Fetcher<'a> {
         }
         let logged = BTreeSet::from_iter(mirror.subjects(Kind::Run)?);
         runs.retain(|run| logged.contains(run));
+        let mut lacking = Vec::new();
+        for logged in [entries(Kind::Run)?, entries(Kind::Release)?].concat() {
+            let is_offered = runs.contains(&logged.about.unwrap_or(logged.subject));
+            if self.source.is_distant() && is_offered && self.lacks(&logged.subject)? {
+                lacking.push(logged);
+            }
+        }
+        self.source.expect_logged(&Vec::from_iter(&lacking));
         self.objects(runs.iter().copied(), true)?;
 
         let (mut required, mut optional, mut plans) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -207,11 +215,15 @@ impl<'a> Fetcher<'a> {
         addresses: impl IntoIterator<Item = Address>,
     ) -> Result<BTreeMap<Address, Option<Vec<u8>>>> {
         let mut lacking = BTreeSet::new();
-        for address in addresses.into_iter().filter(|address| !self.erased.contains(address)) {
-            lacking.extend(self.mirror.holds(&address)?.is_none().then_some(address));
+        for address in addresses {
+            lacking.extend(self.lacks(&address)?.then_some(address));
         }
         let fetch = |address| Ok((address, self.source.encoded(&address)?));
         self.pool.install(|| lacking.into_par_iter().map(fetch).collect())
+    }
+
+    fn lacks(&self, address: &Address) -> Result<bool> {
+        Ok(!self.erased.contains(address) && self.mirror.holds(address)?.is_none())
     }
 
     fn store(&mut self, blobs: Vec<Blob>) -> Result<()> {

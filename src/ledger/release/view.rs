@@ -17,7 +17,7 @@ use counterfoil_verify::key_changes;
 use counterfoil_verify::retracted::reused;
 use counterfoil_verify::review::Draw;
 use counterfoil_verify::source::{
-    Location, Log, SMALL_LOG, Source, Stream, hint_in_series, hint_lines, stream_of,
+    Location, Log, SMALL_LOG, Source, Stream, batch, hint_in_series, hint_lines, stream_of,
 };
 
 use super::entries::EntryFinder;
@@ -38,6 +38,8 @@ pub struct View<'a> {
     note: Vec<u8>,
     checkpoint: Checkpoint,
     attachments: BTreeMap<String, Vec<u8>>,
+    /// The objects of each attachment that is a [`batch`]. All of them are among the blobs.
+    batches: BTreeMap<String, Vec<Address>>,
     blobs: BTreeMap<Address, u64>,
     /// The entries whose objects were chosen, or that a verifier must find.
     entries: BTreeMap<u64, Logged>,
@@ -128,6 +130,7 @@ impl<'a> View<'a> {
         (self.blobs.keys().copied().map(Location::Object))
             .chain(Tile::added(0, self.checkpoint.size).filter(needed).map(Location::Tile))
             .chain(self.hints.keys().copied().map(Location::Index))
+            .chain(self.batches.keys().cloned().map(Location::Attachment))
             .chain(attachment(key_changes::HINTS))
             .chain([Location::Checkpoint])
             .chain(attachment(Witnessed::NAME))
@@ -169,6 +172,7 @@ impl<'a> View<'a> {
             note,
             checkpoint: log.checkpoint().clone(),
             attachments: attachments.collect(),
+            batches: BTreeMap::new(),
             blobs: BTreeMap::new(),
             entries: BTreeMap::new(),
             hints: BTreeMap::new(),
@@ -323,6 +327,12 @@ impl<'a> View<'a> {
                 self.entries.insert(logged.index, logged);
             }
         }
+        if !one_run {
+            let in_full_bundles = self.checkpoint.size - self.checkpoint.size % u64::from(FULL);
+            let entries = self.entries.range(..in_full_bundles).map(|(_, logged)| logged);
+            self.batches =
+                batch::of(entries.filter(|logged| self.blobs.contains_key(&logged.subject)));
+        }
         let mut first_series = HashMap::new();
         for Logged { index, entry } in self.entries.values() {
             let name =
@@ -371,6 +381,15 @@ impl Publication for View<'_> {
         self.entries.values().collect()
     }
 
+    fn other_entries(&self, series: Address) -> Result<Vec<Logged>> {
+        use Kind::{Attempt, Erasure, Recording, Retraction, Run, Unfinished};
+        let of_kind =
+            |kind| self.log.matching(&Filter { kind: Some(kind), ..Filter::series(series) });
+        let found = [Run, Recording, Attempt, Unfinished, Retraction, Erasure].map(of_kind);
+        let found = found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        Ok(found.filter(|logged| !self.entries.contains_key(&logged.index)).collect())
+    }
+
     fn size_of(&self, location: &Location) -> Option<u64> {
         let Location::Object(address) = location else { return None };
         self.blobs.get(address).copied()
@@ -383,6 +402,12 @@ impl Source for View<'_> {
             Location::Object(address) if !self.blobs.contains_key(address) => None,
             Location::Object(_) | Location::Tile(_) => self.ledger.open(location)?,
             Location::Index(subject) => self.hints.get(subject).map(hint_lines).map(stream_of),
+            Location::Attachment(name) if self.batches.contains_key(name) => {
+                let objects =
+                    self.batches[name].iter().map(|own| (self as &dyn Source).encoded(own));
+                let objects = objects.collect::<Result<Vec<_>>>()?;
+                Some(stream_of(batch::encode(objects.into_iter().flatten())))
+            }
             Location::Attachment(name) => self.attachments.get(name).map(stream_of),
             Location::Checkpoint => Some(stream_of(&self.note)),
             Location::Runs => Some(stream_of(hint_lines(self.runs.iter().map(|run| run.address)))),

@@ -39,7 +39,7 @@ fn a_history_holds_every_recording_and_marks_where_the_method_changed() {
     ferry.seal(WRONG);
     ferry.seal(RIGHT);
     assert_eq!(trend(&printed(&ferry, &["history"]), "accuracy"), json!(["better", 2]));
-    ferry.run(["history"]).says("reached the floor");
+    ferry.run(["history"]).says("failed before, and now passes");
 
     let lenient = ferry.seal_after(RIGHT, |ferry| ferry.floor("accuracy", 0.5));
     ferry.answer("pass-es", "No lo sé.");
@@ -72,7 +72,7 @@ fn a_published_history_shows_that_a_later_run_is_withheld() {
     let history = printed(&reader, &command);
     assert_eq!(column(&history["events"], "state"), json!(["graded", "recorded", "withheld"]));
     assert_eq!(history["confidential"], false);
-    assert!(headline(&reader.run(command)).starts_with("The latest audit that can be read here"));
+    assert!(headline(&reader.run(command)).starts_with("The latest audit has not been released"));
 }
 
 #[test]

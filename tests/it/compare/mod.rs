@@ -6,7 +6,10 @@ mod forms;
 mod history;
 mod outcomes;
 mod pages;
+mod remote;
+mod scale;
 mod sources;
+mod truth;
 mod versions;
 
 use std::ops::Deref;

@@ -21,6 +21,9 @@ pub use retry::{RetryingClient, waiting_pool};
 /// The name that robots.txt knows this program by.
 pub const PRODUCT: &str = "counterfoil";
 
+/// The most requests that wait on one host of files at a time.
+pub const IN_FLIGHT: usize = 16;
+
 /// Parses an `http` or `https` URL. No error repeats the text, which may hold a password.
 pub fn parse_url(text: &str) -> Result<Url> {
     let mut url = Url::parse(text).or_input("not a URL such as https://example.org/path")?;
@@ -67,6 +70,8 @@ pub fn agent(url: &Url, timeout: Duration, contact: Option<&str>) -> Result<Agen
     let config = Agent::config_builder()
         .user_agent(user_agent(contact))
         .timeout_global(Some(timeout))
+        .max_idle_connections(IN_FLIGHT)
+        .max_idle_connections_per_host(IN_FLIGHT)
         .max_redirects(0)
         .http_status_as_error(false);
     Ok(config.proxy(proxy).tls_config(tls.build()).build().new_agent())

@@ -11,14 +11,13 @@ use ureq::{Agent, Body};
 use url::{Origin, Url};
 
 use super::{Backoff, Setback};
-use crate::http;
+use crate::http::{self, IN_FLIGHT};
 
 /// The variable that sets how many seconds a server may stay silent.
 const TIMEOUT: &str = "COUNTERFOIL_TIMEOUT";
 const DEFAULT_STALL: Duration = Duration::from_secs(30);
 /// One file may take this many times as long as a stall.
 const WHOLE_CALL: u32 = 240;
-const IN_FLIGHT: usize = 8;
 /// How much of an error's body is read to learn its kind.
 const MAX_ERROR: u64 = 64 << 10;
 

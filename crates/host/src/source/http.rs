@@ -3,52 +3,45 @@
 //! Whatever goes wrong on the way is absence, which proves nothing. Only a file that the
 //! server sent whole can be the wrong one.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Cursor, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use counterfoil_format::error::{Context, Error, Result, bail};
+use counterfoil_format::error::{Error, Result};
+use counterfoil_format::log::Logged;
 use counterfoil_format::object::Address;
-use counterfoil_verify::source::site::{self, SMALL};
-use counterfoil_verify::source::{Location, Source, Stream, hint_lines, stream_of, transit};
-use tempfile::{NamedTempFile, TempPath};
-use ureq::Body;
-use ureq::http::{Request, Response};
+use counterfoil_verify::source::{
+    Location, Source, Stream, batch, hint_lines, site, stream_of, transit,
+};
 use url::Url;
 
-use crate::http::{self, RetryingClient};
+use super::site_files::{SiteFiles, lock};
+use crate::http::{self, IN_FLIGHT};
 
-const MAX_REDIRECTS: usize = 5;
-/// Past this many bytes in memory, fetched files are kept on disk.
-const MEMORY: usize = 64 << 20;
+/// Between the first requests of two threads. A small server drops the connections of a burst, and
+/// each of those then waits a second.
+const STAGGER: Duration = Duration::from_millis(1);
+/// The most files that wait to be fetched ahead, whatever size a log claims to have.
+const MOST_QUEUED: usize = 1 << 16;
 
-/// The published layout under a URL. Each file is fetched once.
+/// The published layout under a URL. Each file is fetched once. All that are open at one time for
+/// the same ledger share those files, and so have the same view of it.
 pub struct Http {
-    top: Url,
+    site: Arc<Site>,
     /// The run whose page the URL named. It is the only one on offer.
     run: Option<Address>,
-    client: RetryingClient,
-    cache: Mutex<Cache>,
+}
+
+/// A site's files, and the threads that fetch them ahead of their readers.
+struct Site {
+    files: Arc<SiteFiles>,
+    queue: Arc<Mutex<Queue>>,
 }
 
 #[derive(Default)]
-struct Cache {
-    files: HashMap<Location, Arc<Mutex<Option<Fetched>>>>,
-    in_memory: usize,
-}
-
-enum Fetched {
-    Absent,
-    Memory(Arc<[u8]>),
-    Disk(TempPath),
-}
-
-/// A body on its way to a reader, which is kept if they read it to its end.
-struct Download<R> {
-    body: R,
-    copy: Option<NamedTempFile>,
-    slot: Arc<Mutex<Option<Fetched>>>,
+struct Queue {
+    wanted: VecDeque<Location>,
+    threads: usize,
 }
 
 impl Http {
@@ -63,74 +56,18 @@ impl Http {
     }
 
     fn at(server: &Url, folder: &str, run: Option<Address>) -> Result<Self> {
+        static OPEN: Mutex<Vec<Weak<Site>>> = Mutex::new(Vec::new());
         let mut top = server.clone();
         top.set_path(&format!("{folder}/"));
-        Ok(Self { client: RetryingClient::new(&top)?, top, run, cache: Mutex::default() })
-    }
-
-    /// Follows redirects only on the host that the user named, and never from https to http.
-    fn get(&self, location: &Location) -> Result<Option<Response<Body>>> {
-        let mut url = self.top.join(&location.path()).or_input("the URL")?;
-        for _ in 0..=MAX_REDIRECTS {
-            let response =
-                self.client.call(Request::get(url.as_str()).body(&[][..]).or_input("the URL")?)?;
-            let moved =
-                response.headers().get("location").and_then(|to| url.join(to.to_str().ok()?).ok());
-            match (response.status().as_u16(), moved) {
-                (200, _) => return Ok(Some(response)),
-                (status, _) if site::is_absent(status, location) => return Ok(None),
-                (300..400, Some(to)) => {
-                    let secured =
-                        to.scheme() == "https" && to.port().is_none() && to.host() == url.host();
-                    if to.origin() != url.origin() && !secured {
-                        let server = to.origin().ascii_serialization();
-                        bail!(
-                            Unfinished,
-                            "the server redirects to {server}; if you trust that, give its URL"
-                        );
-                    }
-                    url = to;
-                }
-                _ => bail!(Unfinished, "the server answered {}", response.status()),
-            }
+        let mut open = lock(&OPEN);
+        open.retain(|site| site.strong_count() > 0);
+        if let Some(site) = open.iter().filter_map(Weak::upgrade).find(|site| site.files.top == top)
+        {
+            return Ok(Self { site, run });
         }
-        bail!(Unfinished, "the server redirects in a circle")
-    }
-
-    fn fetch(&self, location: &Location) -> Result<Option<Stream<'_>>> {
-        let slot = lock(&self.cache).files.entry(location.clone()).or_default().clone();
-        // Held while a small file is fetched, so that threads which want it share one request.
-        let mut fetched = lock(&slot);
-        match &*fetched {
-            Some(Fetched::Absent) => return Ok(None),
-            Some(Fetched::Memory(bytes)) => return Ok(Some(stream_of(bytes.clone()))),
-            Some(Fetched::Disk(path)) => return Ok(Some(Box::new(File::open(path)?))),
-            None => *fetched = Some(Fetched::Absent),
-        }
-        let started = self.start(location).inspect_err(|_| *fetched = None)?;
-        let Some((start, rest)) = started else { return Ok(None) };
-        let mut cache = lock(&self.cache);
-        if (start.len() as u64) < SMALL && cache.in_memory < MEMORY {
-            cache.in_memory += start.len();
-            *fetched = Some(Fetched::Memory(start.as_slice().into()));
-            return Ok(Some(stream_of(start)));
-        }
-        *fetched = None;
-        let (body, copy) = (Cursor::new(start).chain(rest), NamedTempFile::new().ok());
-        Ok(Some(Box::new(Download { body, copy, slot: slot.clone() })))
-    }
-
-    /// A file's first bytes, and a reader of the rest.
-    fn start(&self, location: &Location) -> Result<Option<(Vec<u8>, impl Read + Send + use<>)>> {
-        let Some(response) = self.get(location)? else { return Ok(None) };
-        let is_html =
-            response.body().mime_type().is_some_and(|kind| kind.eq_ignore_ascii_case("text/html"));
-        let (mut body, mut start) = (response.into_body().into_reader(), Vec::new());
-        (&mut body).take(SMALL).read_to_end(&mut start).map_err(cut_short)?;
-        if is_html && site::is_stand_in(&start, location)? {
-            return Ok(None);
-        }
-        Ok(Some((start, body)))
+        let site = Arc::new(Site { files: SiteFiles::new(top)?.into(), queue: Arc::default() });
+        open.push(Arc::downgrade(&site));
+        Ok(Self { site, run })
     }
 }
 
@@ -139,8 +76,47 @@ impl Source for Http {
         if let (Location::Runs, Some(run)) = (location, self.run) {
             return Ok(Some(stream_of(hint_lines([run]))));
         }
-        self.fetch(location)
-            .map_err(|error| error.about(format_args!("{}{}", self.top, location.path())))
+        let files = &self.site.files;
+        files
+            .open(location)
+            .map_err(|error| error.about(format_args!("{}{}", files.top, location.path())))
+    }
+
+    fn is_distant(&self) -> bool {
+        true
+    }
+
+    fn expect(&self, locations: &mut dyn Iterator<Item = Location>) {
+        let Site { files, queue: shared } = &*self.site;
+        let is_asked = |location: &Location| *location != Location::Runs || self.run.is_none();
+        let locations = Vec::from_iter(locations.take(MOST_QUEUED).filter(is_asked));
+        let mut queue = lock(shared);
+        queue.wanted.extend(locations.into_iter().filter(|location| files.want(location)));
+        for place in 0..queue.wanted.len().min(IN_FLIGHT - queue.threads) as u32 {
+            let (files, shared) = (files.clone(), shared.clone());
+            let work = move || {
+                std::thread::sleep(STAGGER * place);
+                fetch_queued(&files, &shared);
+            };
+            // Without a thread, each file is fetched by its reader.
+            queue.threads += usize::from(std::thread::Builder::new().spawn(work).is_ok());
+        }
+    }
+
+    fn expect_logged(&self, entries: &[&Logged]) {
+        let (source, files): (&dyn Source, _) = (self, &self.site.files);
+        let batches = batch::of(entries.iter().copied());
+        self.expect(&mut batches.keys().cloned().map(Location::Attachment));
+        for (name, wanted) in batches {
+            let bytes = source.attachment(&name).ok().flatten().unwrap_or_default();
+            for object in batch::decode(&bytes) {
+                let address = Address::of(object);
+                if wanted.contains(&address) {
+                    files.keep(&Location::Object(address), object);
+                }
+            }
+        }
+        self.expect(&mut entries.iter().map(|logged| Location::Object(logged.subject)));
     }
 
     fn wrong_bytes(&self, address: &Address) -> Error {
@@ -152,22 +128,24 @@ impl Source for Http {
     }
 }
 
-impl<R: Read> Read for Download<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.body.read(buffer).map_err(cut_short).inspect_err(|_| self.copy = None)?;
-        // With no room for a copy, the file is simply fetched again.
-        self.copy.take_if(|copy| copy.write_all(&buffer[..read]).is_err());
-        if let Some(copy) = self.copy.take_if(|_| read == 0 && !buffer.is_empty()) {
-            lock(&self.slot).get_or_insert(Fetched::Disk(copy.into_temp_path()));
-        }
-        Ok(read)
+impl Drop for Site {
+    fn drop(&mut self) {
+        lock(&self.queue).wanted.clear();
+        self.files.close();
     }
 }
 
-fn cut_short(error: io::Error) -> Error {
-    http::failure(error.into())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn fetch_queued(files: &SiteFiles, queue: &Mutex<Queue>) {
+    let next = || {
+        let mut queue = lock(queue);
+        let next = queue.wanted.pop_front();
+        queue.threads -= usize::from(next.is_none());
+        next
+    };
+    while let Some(location) = next() {
+        if !files.fetch_ahead(&location) {
+            // A server in trouble is asked only for what a reader is waiting for.
+            lock(queue).wanted.clear();
+        }
+    }
 }

@@ -4,6 +4,7 @@ mod folder;
 mod http;
 mod lay_out;
 mod pack;
+mod site_files;
 
 pub use folder::{Folder, WRITTEN};
 pub use http::Http;

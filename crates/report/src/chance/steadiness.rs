@@ -7,8 +7,9 @@ use counterfoil_format::object::{Address, Kind, Tree};
 use counterfoil_format::scores::Summary;
 use counterfoil_rules::RUN_LOG;
 use counterfoil_rules::evidence::Response;
-use counterfoil_verify::harness::{Evidence, Transcript};
-use counterfoil_verify::source::Source;
+use counterfoil_verify::changes::RunContents;
+use counterfoil_verify::harness::{Evidence, Transcript, by_line};
+use counterfoil_verify::source::{Source, ahead};
 use serde::Serialize;
 
 /// How many answers must have come back word for word.
@@ -154,7 +155,18 @@ fn returns(recorded: &[Answers]) -> usize {
     count
 }
 
-/// The answers in the latest of these recordings that can be read here.
+/// An answer with a hash in place of each text, which still tells it from any other.
+fn hashed(said: Response) -> Response {
+    let hash = |text: String| Address::of(text.as_bytes()).to_string();
+    Response {
+        text: hash(said.text),
+        turns: said.turns.into_iter().map(hash).collect(),
+        repeats: said.repeats.into_iter().map(hashed).collect(),
+        ..said
+    }
+}
+
+/// The [`hashed`] answers in the latest of these recordings that can be read here.
 pub fn recorded(source: &dyn Source, mut recordings: Vec<Address>) -> Vec<Answers> {
     let mut seen = HashSet::new();
     recordings.retain(|address| seen.insert(*address));
@@ -162,14 +174,23 @@ pub fn recorded(source: &dyn Source, mut recordings: Vec<Address>) -> Vec<Answer
     if recordings.len() <= 2 {
         return Vec::new();
     }
-    let read = |address: &Address| {
-        let tree = Tree::decode(Kind::Recording, &source.encoded(address).ok()??).ok()?;
+    let read = |tree: Tree| {
         let is_live = tree.file(RUN_LOG).is_some();
         let evidence = Evidence::of_trees(source, [(Kind::Recording, tree)].into());
-        let answers = Transcript::of_files(&evidence).ok()?.answers;
+        let answers = by_line::answers(&evidence, hashed).ok()?;
         (!answers.is_empty()).then_some((is_live, answers))
     };
-    let mut latest = Vec::from_iter(recordings.iter().rev().filter_map(read).take(RECORDINGS));
+    let mut latest = Vec::new();
+    for batch in recordings.rchunks(RECORDINGS) {
+        ahead::objects(source, batch.iter().copied());
+        let trees = batch.iter().rev().filter_map(|own| source.tree(Kind::Recording, own).ok());
+        let trees = Vec::from_iter(trees);
+        ahead::files(source, &trees, RunContents::may_read);
+        latest.extend(trees.into_iter().filter_map(read).take(RECORDINGS - latest.len()));
+        if latest.len() == RECORDINGS {
+            break;
+        }
+    }
     latest.reverse();
     // One file that was handed in twice does not show that the target said the same twice.
     latest.dedup_by(|later, earlier| !(later.0 && earlier.0) && later.1 == earlier.1);

@@ -1,16 +1,15 @@
 //! What became of each failing item.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use counterfoil_format::object::Kind;
 use counterfoil_format::scores::{ItemScore, JudgeKind, Rate, SuiteScore};
-use rayon::prelude::*;
+use counterfoil_verify::harness::Transcript;
 use serde::{Serialize, Serializer};
 
 use super::Pair;
+use super::answers::{self, Answers};
 use crate::scored::{Scored, failing_answers};
-use crate::word_diff::{self, Edit, Piece};
 
 /// One item that fails one suite, in either run.
 #[derive(Debug, Clone, Serialize)]
@@ -54,19 +53,6 @@ pub struct Mark {
     answer: Option<u16>,
 }
 
-/// An item's question and its two answers. Each is absent if it is withheld or unknown.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Answers {
-    pub lang: Option<String>,
-    pub question: Option<String>,
-    /// The words that the original's answer lost, kept and gained. Absent for none on both sides.
-    pub diff: Option<Vec<Piece>>,
-    /// For each run in which the question's answers differ, which one that is: a failing one if the
-    /// question fails.
-    #[serde(rename = "answer_numbers")]
-    pub numbers: [Option<u16>; 2],
-}
-
 pub(super) const SAME_ANSWER: &str = "the answer is the one that failed; only its grading changed";
 const ALTERED: &str = "its question, reference or sources changed";
 
@@ -83,6 +69,7 @@ pub(super) fn compare(pair: &Pair, suite: &str, old: &Scored, new: &Scored) -> V
         && old.items.iter().any(|item| item.failed && !pair.same_answer(&item.id));
     let case =
         Case { pair, old, new, explained, floor_is_bar: old.floor_is_bar(), gap: new.is_gap() };
+    let unquoted = Arc::<Answers>::default();
     let added = new.items.iter().filter(|item| old.get(&item.id).is_none());
     let item = |item: &&ItemScore| {
         let (before, after) = (old.get(&item.id), new.get(&item.id));
@@ -105,18 +92,14 @@ pub(super) fn compare(pair: &Pair, suite: &str, old: &Scored, new: &Scored) -> V
             before: before.map(mark),
             after: after.map(mark),
             note,
-            answers: Arc::default(),
+            answers: unquoted.clone(),
         })
     };
     old.items.iter().chain(added).filter_map(item).collect()
 }
 
-/// Gives each item its question and the difference between its answers, as far as they may be shown.
-pub(super) fn quote(items: &mut [Item], pair: &Pair, shows: impl Fn(Kind, &str) -> bool + Sync) {
-    let (old, new) = (&pair.original.transcript, &pair.rerun.transcript);
-    let answers = !old.answers.is_empty() && !new.answers.is_empty();
-    let mut shared: HashMap<String, Arc<Answers>> =
-        items.iter().map(|item| (item.id.clone(), item.answers.clone())).collect();
+/// Gives each item its question and its answers, as far as they may be shown.
+pub(super) fn quote(items: &mut [Item], runs: [Transcript; 2], shows: impl Fn(Kind, &str) -> bool) {
     let gravest = |mark: fn(&Item) -> Option<Mark>| {
         failing_answers(items.iter().filter_map(|item| {
             let mark = mark(item)?;
@@ -124,35 +107,10 @@ pub(super) fn quote(items: &mut [Item], pair: &Pair, shows: impl Fn(Kind, &str) 
         }))
     };
     let failing = [gravest(|item| item.before), gravest(|item| item.after)];
-    shared.par_iter_mut().for_each(|(id, shared)| {
-        let said = [(old, &failing[0]), (new, &failing[1])].map(|(run, failing)| {
-            run.said_once(id, failing.get(&**id).copied())
-                .filter(|_| answers && shows(Kind::Recording, id))
-        });
-        let [before, after] = said.each_ref().map(|said| said.as_ref().map_or("", |said| &said.0));
-        *shared = Arc::new(Answers {
-            lang: old
-                .questions
-                .get(id)
-                .or(new.questions.get(id))
-                .and_then(|question| question.lang.clone()),
-            question: old
-                .asked(id)
-                .or_else(|| new.asked(id))
-                .filter(|asked| shows(Kind::Dataset, id) && !asked.is_empty()),
-            diff: said.iter().any(Option::is_some).then(|| word_diff::between(before, after)),
-            numbers: said.each_ref().map(|said| said.as_ref()?.1),
-        });
-    });
+    let decisive_first = items.iter().filter(|item| item.decisive).chain(&*items);
+    let shared = answers::take(decisive_first.map(|item| &*item.id), runs, failing, shows);
     for item in items {
         item.answers = shared.get(&item.id).cloned().unwrap_or_default();
-    }
-}
-
-impl Answers {
-    /// Whether the two answers are shown, and are not the same.
-    pub fn differ(&self) -> bool {
-        self.diff.iter().flatten().any(|piece| piece.edit != Edit::Kept)
     }
 }
 
@@ -164,6 +122,12 @@ impl Pair<'_> {
         let is_new = !old.questions.is_empty() && !old.questions.contains_key(id);
         let is_check = old.interface != new.interface;
         self.altered.contains(id) || is_new && (new.questions.contains_key(id) || is_check)
+    }
+
+    /// Whether both answers to an item can be read, and have different words.
+    pub(super) fn answer_changed(&self, id: &str) -> bool {
+        let [old, new] = [self.original, self.rerun].map(|run| run.transcript.answers.get(id));
+        old.zip(new).is_some_and(|(old, new)| !old.says_the_same(new))
     }
 
     /// Whether the target is known to have given the same thing for an item both times.

@@ -1,5 +1,6 @@
 //! A re-run against its original: are the findings fixed, or did the bar move?
 
+mod answers;
 mod items;
 mod paired;
 mod regrade;
@@ -17,7 +18,8 @@ use counterfoil_verify::harness::{Harnesses, ReplayOptions, builtin};
 use counterfoil_verify::{Status, Verification};
 use serde::Serialize;
 
-pub use items::{Answers, Item, ItemChange, Mark};
+pub use answers::Answers;
+pub use items::{Item, ItemChange, Mark};
 pub use paired::Paired;
 pub use sides::{Verified, verify_both};
 pub use suites::{Shift, Suite, Unconfirmed};
@@ -114,9 +116,9 @@ pub fn compare(
     mut rerun: Verified,
     options: &Options,
 ) -> Result<Comparison> {
-    let (before, after) =
-        rayon::join(|| original.read(harnesses, "original"), || rerun.read(harnesses, "re-run"));
-    let (before, after) = (before?, after?);
+    // In turn, since reading a recording takes twice the memory that keeping it does.
+    let mut before = original.read(harnesses, "original")?;
+    let mut after = rerun.read(harnesses, "re-run")?;
     let (old_name, new_name) = (&before.evidence.target, &after.evidence.target);
     if old_name != new_name && !options.renamed {
         bail!(
@@ -172,25 +174,6 @@ pub fn compare(
     changes.list.sort_by_key(|change| (change.effect, change.aspect));
 
     let (events, between) = timeline::read(sealed);
-    let shows = |kind| events.iter().flatten().all(|event| event.shows(kind));
-    let shows_item = |kind, id: &str| {
-        events.iter().flatten().all(|event| event.shows_item(kind, id))
-            && !before.lacks(id)
-            && !after.lacks(id)
-    };
-    items::quote(&mut items, &pair, shows_item);
-    if !shows(Kind::Dataset)
-        || !shows(Kind::Judge)
-        || altered.iter().any(|id| !shows_item(Kind::Dataset, id))
-    {
-        changes.list.iter_mut().for_each(|change| (change.before, change.after) = (None, None));
-    }
-    for side in [&mut original.verification, &mut rerun.verification] {
-        side.review.iter_mut().for_each(|review| review.withhold_reasons(shows_item));
-    }
-    let confidential = events.iter().any(Option::is_none)
-        || events.iter().flatten().chain(between.iter().flatten()).any(|event| event.confidential);
-
     let changed = changes.changed();
     let unknown = &changes.unknown - &changed;
     let complete = between.is_some() && unknown.iter().all(|aspect| *aspect == Aspect::Responses);
@@ -207,14 +190,38 @@ pub fn compare(
         }
         conclusion => conclusion,
     };
+    let (comparable, steadiness) = (pair.comparable, chance.steadiness);
+    drop(chance);
+    drop((old, new));
+
+    let transcripts = [&mut before, &mut after].map(|run| std::mem::take(&mut run.transcript));
+    let shows = |kind| events.iter().flatten().all(|event| event.shows(kind));
+    let shows_item = |kind, id: &str| {
+        events.iter().flatten().all(|event| event.shows_item(kind, id))
+            && !before.lacks(id)
+            && !after.lacks(id)
+    };
+    items::quote(&mut items, transcripts, shows_item);
+    if !shows(Kind::Dataset)
+        || !shows(Kind::Judge)
+        || altered.iter().any(|id| !shows_item(Kind::Dataset, id))
+    {
+        changes.list.iter_mut().for_each(|change| (change.before, change.after) = (None, None));
+    }
+    for side in [&mut original.verification, &mut rerun.verification] {
+        side.review.iter_mut().for_each(|review| review.withhold_reasons(shows_item));
+    }
+    let confidential = events.iter().any(Option::is_none)
+        || events.iter().flatten().chain(between.iter().flatten()).any(|event| event.confidential);
+
     let [first, second] = events;
     Ok(Comparison {
         status: original.verification.status().max(rerun.verification.status()),
         conclusion,
         regressed: conclusion == Conclusion::Regressed,
         bar_moved: changes.move_the_bar(),
-        comparable: pair.comparable,
-        steadiness: chance.steadiness,
+        comparable,
+        steadiness,
         could_be_chance,
         answers_needed: suites.iter().filter_map(|suite| suite.needed).reduce(Needed::and),
         confidential,

@@ -1,11 +1,15 @@
 //! Verifies the two runs of a comparison, wherever each lies.
 
-use counterfoil_format::object::Address;
-use counterfoil_verify::source::{Log, Source};
+use counterfoil_format::object::{Address, Kind, Run, Tree};
+use counterfoil_verify::harness::{Evidence, builtin};
+use counterfoil_verify::source::{Log, Source, ahead};
 use counterfoil_verify::timeline::Timeline;
 use counterfoil_verify::{Machine, Options, Verification, Verifier};
 
 use crate::history::LaterWithheld;
+
+/// The size of a file of answers, in bytes.
+const LARGE: u64 = 4 << 20;
 
 /// A run with the result of verifying it, which nothing but a verifier can make.
 pub struct Verified<'a> {
@@ -23,6 +27,10 @@ pub fn verify_both<'a>(
     options: &Options,
 ) -> (Verified<'a>, Verified<'a>) {
     let sources = sides.map(|(source, _)| source);
+    for (source, run) in sides {
+        ahead::log(source);
+        ahead::objects(source, [run]);
+    }
     let origin = |source| Some(Log::open(source).ok()?.checkpoint().origin.clone());
     let trusted = for_each_log(options, sources.map(origin));
     // The re-run's copy of a log may know that the original was retracted.
@@ -40,7 +48,20 @@ pub fn verify_both<'a>(
             (verifiers[side].verify_among(run), timeline.unwrap_or_default());
         Verified { source, verification, timeline, withheld: LaterWithheld::default() }
     };
-    rayon::join(|| verify(0), || verify(1))
+    match sides.iter().any(|(source, run)| is_large(*source, run)) {
+        true => (verify(0), verify(1)),
+        false => rayon::join(|| verify(0), || verify(1)),
+    }
+}
+
+/// Whether the built-in grader would keep every core busy with this run. Verifying another beside it
+/// would then only double the memory.
+fn is_large(source: &dyn Source, run: &Address) -> bool {
+    let Ok(run) = source.object::<Run>(run) else { return false };
+    ahead::objects(source, run.objects.values().copied());
+    let trees = Evidence::readable(source, &run.objects, &[Kind::Recording, Kind::Harness]).trees;
+    let mut sizes = trees.values().flat_map(Tree::files).map(|file| file.size);
+    builtin::rules(trees.get(&Kind::Harness)).is_some() && sizes.any(|size| size > LARGE)
 }
 
 /// Keys that are all for one side's log say nothing of the other's, which is left to the user's pins.

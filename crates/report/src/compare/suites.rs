@@ -31,6 +31,8 @@ pub struct Suite {
     pub hard_failures_appeared: u64,
     pub hard_failures_cleared: u64,
     pub regressed: bool,
+    /// Whether it has a failing answer that the original did not have, whatever the scores.
+    pub other_wrong_answers: bool,
     /// What it would be called, if the answers could tell that from chance.
     pub unconfirmed: Option<Unconfirmed>,
     /// How many answers to each question would tell.
@@ -250,6 +252,10 @@ impl Suite {
             hard_failures_cleared: cleared,
             regressed: shift == Shift::Worse
                 || regressed(pair, old, new, items, appeared, turns_on_review),
+            other_wrong_answers: items.into_iter().flatten().any(|item| {
+                matches!(item.outcome, ItemChange::StillFailing | ItemChange::NewlyFailing)
+                    && pair.answer_changed(&item.id)
+            }),
             unconfirmed: None,
             needed: None,
             turns_on_review,

@@ -4,12 +4,13 @@
 use std::collections::HashSet;
 
 use counterfoil_format::error::Result;
+use counterfoil_format::log::Logged;
 use counterfoil_format::object::{Kind, Run};
 use counterfoil_verify::source::{Layers, Log};
 
 use super::Verified;
 use crate::chance;
-use crate::history::{self, Event};
+use crate::history::{self, Event, State};
 
 type Sealed<'a> = (&'a Verified<'a>, &'a Run);
 
@@ -45,7 +46,7 @@ pub(super) fn read(sides: [Sealed; 2]) -> ([Option<Event>; 2], Option<Vec<Event>
 
 /// The answers in the recordings of the re-run's target, as far as its source holds them.
 pub(super) fn recorded([_, rerun]: [Sealed; 2]) -> Vec<chance::Answers> {
-    chance::recorded(rerun.0.source, history::recordings(&own(rerun).unwrap_or_default()))
+    chance::recorded(rerun.0.source, history::recordings(&entries(rerun).unwrap_or_default()))
 }
 
 /// The events of both runs' targets, in the longer copy of their one log.
@@ -58,14 +59,34 @@ fn shared(sides: [Sealed; 2]) -> Result<Vec<Event>> {
     let log = Log::open(&source)?;
     let [a, b] = sides.map(|(side, run)| history::start_of(&log, &side.verification.run, run));
     let entries = history::entries(&log, &sides.map(|(_, run)| run.series), a?.min(b?))?;
-    history::events(&source, &entries, &longer.timeline)
+    let is_side = |logged: &&Logged| {
+        logged.kind == Kind::Run
+            && sides.iter().any(|side| side.0.verification.run == logged.subject)
+    };
+    let end = entries.iter().rfind(is_side).map_or(u64::MAX, |logged| logged.index);
+    let (later_runs, so_far): (Vec<_>, Vec<_>) =
+        entries.iter().cloned().partition(|logged| logged.kind == Kind::Run && logged.index > end);
+    let events = history::events(&source, &so_far, &longer.timeline)?;
+    // A later run matters only if it may grade an earlier recording, or be an earlier run's review.
+    let is_ungraded = |event: &Event| event.state == State::Recorded && event.entry.index < end;
+    let is_review = |logged: &Logged| {
+        logged.index > end && logged.kind == Kind::Judge && logged.about.is_some()
+    };
+    match !later_runs.is_empty() && (events.iter().any(is_ungraded) || so_far.iter().any(is_review))
+    {
+        true => history::events(&source, &entries, &longer.timeline),
+        false => Ok(events),
+    }
 }
 
 /// All the events of one run's target.
-fn own((side, run): Sealed) -> Result<Vec<Event>> {
+fn own(side: Sealed) -> Result<Vec<Event>> {
+    history::events(side.0.source, &entries(side)?, &side.0.timeline)
+}
+
+fn entries((side, run): Sealed) -> Result<Vec<Logged>> {
     let log = Log::open(side.source)?;
-    let first = log.find(Kind::Series, &run.series, None)?.index;
-    history::events(side.source, &history::entries(&log, &[run.series], first)?, &side.timeline)
+    history::entries(&log, &[run.series], log.find(Kind::Series, &run.series, None)?.index)
 }
 
 /// From the earlier recording to the later run: a recording may be chosen after others were seen.

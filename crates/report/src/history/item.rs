@@ -1,16 +1,17 @@
 //! One question's answers over time.
 
 use counterfoil_format::error::{Result, bail};
-use counterfoil_format::object::{Kind, Tree};
-use counterfoil_format::scores::{ItemScore, Rate};
+use counterfoil_format::object::{Kind, Run, Tree};
+use counterfoil_format::scores::{ItemScore, Rate, Summary};
 use counterfoil_verify::changes::RunContents;
-use counterfoil_verify::harness::{Evidence, Harnesses, Question, Transcript};
+use counterfoil_verify::harness::{Evidence, Harnesses, Properties, Question, Transcript, by_line};
 use counterfoil_verify::release_state::ReleaseState;
-use counterfoil_verify::source::Source;
+use counterfoil_verify::source::{InMemory, Layers, Source, ahead};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Dated, Event, History, State};
+use super::{Absence, Dated, Event, History, State};
+use crate::right_answer::RightAnswer;
 use crate::word_diff::{self, Piece};
 
 /// What a target said to one question, each time that it was recorded.
@@ -34,11 +35,17 @@ pub struct Answer {
     pub release: ReleaseState,
     pub lang: Option<String>,
     pub question: Option<String>,
+    /// What the dataset says that a right answer is.
+    pub expected: Option<String>,
     /// Whether the question or its reference differs from the last one before it.
     pub question_changed: bool,
     /// Absent if there was none, or it is withheld.
     pub answer: Option<String>,
     pub withheld: bool,
+    /// Whether it cannot be shown because it was destroyed.
+    pub erased: bool,
+    /// Why a run cannot be read here.
+    pub absence: Option<Absence>,
     /// Against the last answer before it, if they differ.
     pub diff: Option<Vec<Piece>>,
     pub marks: Vec<Mark>,
@@ -63,6 +70,8 @@ impl ItemHistory {
         history: &History,
         id: &str,
     ) -> Result<Self> {
+        let runs = history.events.iter().filter_map(|event| event.run.as_ref());
+        ahead::evidence(source, runs, &Kind::EVIDENCE, RunContents::may_read);
         let events = history.events.par_iter().filter(|event| event.state != State::Started);
         let mut read: Vec<_> =
             events.map(|event| read(source, harnesses, event, id)).collect::<Result<_>>()?;
@@ -115,8 +124,7 @@ fn read(
 ) -> Result<(Answer, Option<Question>)> {
     let (mut transcript, marks) = match (&event.run, event.state) {
         (Some(run), _) => {
-            let RunContents { summary, transcript, .. } =
-                RunContents::of(source, harnesses, run.clone(), &event.release.copies)?;
+            let (summary, transcript) = graded(source, harnesses, run, event, id)?;
             let mark = |item: &ItemScore| {
                 Some(Mark::of(&summary.scores.suites.get(item.suite)?.suite, item))
             };
@@ -126,9 +134,10 @@ fn read(
             )
         }
         (None, State::Withheld) => Default::default(),
-        (None, _) => (ungraded(source, event)?, Vec::new()),
+        (None, _) => (ungraded(source, event, id)?, Vec::new()),
     };
     let withheld = !event.shows_item(Kind::Recording, id) || transcript.answers.is_empty();
+    let right = transcript.questions.get(id).and_then(RightAnswer::of);
     let answer = Answer {
         state: event.state,
         entry: event.entry,
@@ -136,6 +145,11 @@ fn read(
         release: event.release.clone(),
         lang: transcript.questions.get(id).and_then(|question| question.lang.clone()),
         question: transcript.asked(id).filter(|_| event.shows_item(Kind::Dataset, id)),
+        expected: right
+            .filter(|_| event.shows_item(Kind::Dataset, id))
+            .map(|right| right.text().into()),
+        erased: withheld && event.is_erased(Some(id)),
+        absence: event.absence,
         question_changed: false,
         answer: transcript.said(id).filter(|_| !withheld),
         withheld,
@@ -145,9 +159,30 @@ fn read(
     Ok((answer, transcript.questions.remove(id)))
 }
 
-fn ungraded(source: &dyn Source, event: &Event) -> Result<Transcript> {
+/// A run's marks and texts, which may lack those of other items.
+fn graded(
+    source: &dyn Source,
+    harnesses: Harnesses,
+    run: &Run,
+    event: &Event,
+    id: &str,
+) -> Result<(Summary, Transcript)> {
+    let whole = Evidence::of(source, run)?.or_partial(&event.release.copies)?;
+    let (harness, mut made) =
+        (harnesses.properties(whole.trees.get(&Kind::Harness)), InMemory::default());
+    let trees = by_line::of_one_item(&whole, harness, id, &mut made)?;
+    let evidence = Evidence { source: &Layers(vec![&made, source]), trees, ..whole };
+    let RunContents { summary, transcript, .. } =
+        RunContents::of_evidence(harnesses, run.clone(), evidence)?;
+    Ok((summary, transcript))
+}
+
+fn ungraded(source: &dyn Source, event: &Event, id: &str) -> Result<Transcript> {
     let tree =
         source.encoded(&event.entry.address)?.map(|bytes| Tree::decode(Kind::Recording, &bytes));
     let trees = tree.transpose()?.map(|tree| (Kind::Recording, tree)).into_iter().collect();
-    Transcript::of_files(&Evidence::of_trees(source, trees))
+    let (rows, mut made) =
+        (Properties { reads_bundles: true, ..Properties::default() }, InMemory::default());
+    let trees = by_line::of_one_item(&Evidence::of_trees(source, trees), rows, id, &mut made)?;
+    Transcript::of_files(&Evidence::of_trees(&Layers(vec![&made, source]), trees))
 }

@@ -13,13 +13,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use counterfoil_format::error::Result;
 use counterfoil_format::log::Logged;
-use counterfoil_format::object::{Address, Kind, Object, Run, Series};
+use counterfoil_format::log::tile::FULL;
+use counterfoil_format::object::{Address, File, Kind, Object, Run, Series};
 use counterfoil_format::scores::Scores;
-use counterfoil_verify::changes::{self, Aspect};
+use counterfoil_verify::changes::{self, Aspect, Effect};
 use counterfoil_verify::findings::{Attester, Fact, Finding};
 use counterfoil_verify::harness::Harnesses;
 use counterfoil_verify::release_state::ReleaseState;
-use counterfoil_verify::source::{Location, Log, Source};
+use counterfoil_verify::source::{Location, Log, Source, ahead};
 use counterfoil_verify::statements::Statements;
 use counterfoil_verify::timeline::Timeline;
 use jiff::Timestamp;
@@ -39,6 +40,10 @@ pub struct History {
     pub origin: String,
     /// Whether it shows anything that is not yet public: a run, or the target's name.
     pub confidential: bool,
+    /// The last run that can be read here and is not retracted.
+    pub latest: Option<Address>,
+    /// How many runs that are not retracted were logged after it, and cannot be read here.
+    pub later_unread: usize,
     pub events: Vec<Event>,
     pub trends: Vec<Trend>,
 }
@@ -47,6 +52,8 @@ pub struct History {
 #[derive(Debug, Clone, Serialize)]
 pub struct Event {
     pub state: State,
+    /// Why a run cannot be read here.
+    pub absence: Option<Absence>,
     #[serde(flatten)]
     pub entry: Dated,
     /// The recording that a run graded, if its entry is among those that were read.
@@ -62,10 +69,18 @@ pub struct Event {
     pub confidential: bool,
     /// How a run's method differs from that of the last run before it that stands.
     pub method_changed: BTreeSet<Aspect>,
+    /// Those changes that lower the bar or put another test in its place, and those that may.
+    pub bar_moved: Vec<BarMove>,
+    /// Its rechecks, and its owner's replies without their free text, which the run's own page has.
+    #[serde(rename = "statements")]
+    pub outside_word: Vec<Finding>,
     /// A bar that is looser than the defaults, evidence from a retracted run, and reviews not applied.
     pub warnings: Vec<Finding>,
     #[serde(skip)]
     pub run: Option<Run>,
+    /// Whether the log has an erasure of the very object that its entry names.
+    #[serde(skip)]
+    erased: bool,
     /// The key that signed its entry.
     #[serde(skip)]
     key: [u8; 32],
@@ -85,6 +100,24 @@ pub enum State {
     Graded,
     /// A run is logged, and its content is not here.
     Withheld,
+}
+
+/// Why the content of a logged run is not in a source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Absence {
+    Unreleased,
+    Erased,
+    /// It was released, and this copy lacks it, as a pack of another run does.
+    Elsewhere,
+}
+
+/// One way in which a run's test may be easier than that of the run before.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct BarMove {
+    /// If not, only `compare` can tell.
+    pub certain: bool,
+    pub detail: String,
 }
 
 /// An entry of the log, with both kinds of date.
@@ -110,23 +143,55 @@ impl History {
         entries: &[Logged],
         timeline: &Timeline,
     ) -> Result<Self> {
+        let mut history =
+            Self::without_trends(source, harnesses, origin, target, entries, timeline)?;
+        history.trends = trend::of(&history.events, &recordings(entries), source, harnesses);
+        Ok(history)
+    }
+
+    /// The same without the trends, for which whole runs must be read.
+    pub fn without_trends(
+        source: &dyn Source,
+        harnesses: Harnesses,
+        origin: &str,
+        target: &str,
+        entries: &[Logged],
+        timeline: &Timeline,
+    ) -> Result<Self> {
         let mut events = events(source, entries, timeline)?;
         let runs = events.iter().enumerate().filter(|(_, event)| event.stands());
         let runs: Vec<_> = runs.filter_map(|(at, event)| Some((at, event.run.as_ref()?))).collect();
         let mark = |pair: &[(usize, &Run)]| {
-            (pair[1].0, changes::changed_aspects(source, harnesses, pair[0].1, pair[1].1))
+            (pair[1].0, changes::of_method(source, harnesses, pair[0].1, pair[1].1))
         };
-        for (at, marks) in runs.par_windows(2).map(mark).collect::<Vec<_>>() {
-            events[at].method_changed = marks;
+        ahead::evidence(source, runs.iter().map(|run| run.1), &[Kind::Dataset], |_| false);
+        let is_settings = |file: &File| file.path.extension() != "jsonl";
+        ahead::evidence(source, runs.iter().map(|run| run.1), &[Kind::Judge], is_settings);
+        for (at, changes) in runs.par_windows(2).map(mark).collect::<Vec<_>>() {
+            events[at].method_changed = changes.changed();
+            let moves = changes.list.into_iter().filter(|change| change.effect <= Effect::MayMove);
+            let moves = moves
+                .map(|own| BarMove { certain: own.effect == Effect::Moves, detail: own.detail });
+            events[at].bar_moved = moves.collect();
+        }
+        let stated = events.iter().flat_map(|event| &event.release.statements);
+        source.expect_logged(&Vec::from_iter(stated));
+        for event in events.iter_mut().filter(|event| !event.release.statements.is_empty()) {
+            event.outside_word =
+                event.statements(source).into_iter().filter_map(in_brief).collect();
         }
         warnings::add(source, harnesses, entries, &mut events);
         let confidential = events.iter().any(|event| event.confidential)
             || events.iter().all(|event| event.run.is_none());
+        let standing = || events.iter().rev().filter(|event| !event.is_retracted());
+        let since = standing().take_while(|event| event.run.is_none());
         Ok(Self {
+            latest: standing().find(|event| event.run.is_some()).map(|event| event.entry.address),
+            later_unread: since.filter(|event| event.state == State::Withheld).count(),
             target: target.into(),
             origin: origin.into(),
             confidential,
-            trends: trend::of(&events, source, harnesses),
+            trends: Vec::new(),
             events,
         })
     }
@@ -154,6 +219,11 @@ impl History {
         self.confidential |= self.events.iter().any(|event| event.confidential);
     }
 
+    /// The event of the `latest` run, with its scores.
+    pub fn latest(&self) -> Option<(&Event, &Scores)> {
+        self.runs().rfind(|(event, _)| Some(event.entry.address) == self.latest)
+    }
+
     /// The runs that can be read here, oldest first.
     pub fn runs(&self) -> impl DoubleEndedIterator<Item = (&Event, &Scores)> {
         self.events.iter().filter_map(|event| Some((event, event.scores.as_ref()?)))
@@ -174,6 +244,16 @@ impl Event {
     pub fn notices(&self) -> impl Iterator<Item = Fact> {
         let warnings = self.warnings.iter().map(|warning| warning.fact.clone());
         self.release.notices(self.run.as_ref(), true).chain(warnings)
+    }
+
+    /// Whether the answers, or one item's, were destroyed and not only kept back.
+    pub fn is_erased(&self, id: Option<&str>) -> bool {
+        let recording = self.run.as_ref().and_then(|run| run.objects.get(&Kind::Recording));
+        let copies = self.release.copies.iter();
+        let mut items = copies.filter_map(|copy| copy.withheld.get(id?));
+        self.erased
+            || self.release.erased.iter().any(|erased| Some(&erased.address) == recording)
+            || items.any(|item| item.cause.is_erasure())
     }
 
     /// Its rechecks and replies, for a reader who has pinned no key.
@@ -220,11 +300,20 @@ impl Event {
     }
 }
 
-/// The recordings that these events are or that they graded, in the order in which they were logged.
-pub(crate) fn recordings(events: &[Event]) -> Vec<Address> {
-    let mut recorded = Vec::from_iter(events.iter().filter_map(Event::recorded));
-    recorded.sort_by_key(|dated| dated.index);
-    recorded.into_iter().map(|dated| dated.address).collect()
+/// A recheck, or a reply without the words that could quote an answer.
+fn in_brief(mut fact: Fact) -> Option<Finding> {
+    match &mut fact {
+        Fact::Replied { reply, .. } => (reply.from, reply.remark.comment) = (None, String::new()),
+        Fact::Rechecked { .. } => {}
+        _ => return None,
+    }
+    Some(fact.into())
+}
+
+/// The recordings among some entries, finished or not, in the order in which they were logged.
+pub(crate) fn recordings(entries: &[Logged]) -> Vec<Address> {
+    let is_recording = |logged: &&Logged| matches!(logged.kind, Kind::Recording | Kind::Unfinished);
+    entries.iter().filter(is_recording).map(|logged| logged.subject).collect()
 }
 
 /// The targets of the runs that a source offers.
@@ -233,15 +322,26 @@ pub fn targets(source: &dyn Source) -> Result<Vec<(Address, Series)>> {
         let decode = |bytes: Vec<u8>| Ok((*address, T::decode(&bytes)?));
         source.encoded(address).transpose().map(|bytes| bytes.and_then(decode))
     }
+    ahead::log(source);
     let runs = source.runs()?;
-    let series = runs
-        .par_iter()
-        .filter_map(|run| Some(held::<Run>(source, run)?.map(|(_, run)| run.series)));
-    series
-        .collect::<Result<BTreeSet<_>>>()?
-        .iter()
-        .filter_map(|series| held(source, series))
-        .collect()
+    let logged = series_in_log(source, runs.len()).unwrap_or_default();
+    ahead::objects(source, runs.iter().filter(|run| !logged.contains_key(run)).copied());
+    let series = runs.par_iter().filter_map(|run| match logged.get(run) {
+        Some(series) => Some(Ok(*series)),
+        None => Some(held::<Run>(source, run)?.map(|(_, run)| run.series)),
+    });
+    let series = series.collect::<Result<BTreeSet<_>>>()?;
+    ahead::logged(source, series.iter().copied());
+    series.iter().filter_map(|series| held(source, series)).collect()
+}
+
+/// The series of each run, if a distant log tells that in fewer requests than its `runs` would.
+fn series_in_log(source: &dyn Source, runs: usize) -> Option<HashMap<Address, Address>> {
+    let log = source.is_distant().then(|| Log::open(source).ok())??;
+    let is_quicker = 2 * log.checkpoint().size / u64::from(FULL) < runs as u64;
+    let found =
+        is_quicker.then(|| log.scan(0..u64::MAX, |entry| entry.kind == Kind::Run).ok())??;
+    found.iter().map(|logged| Some((logged.subject, logged.series?))).collect()
 }
 
 /// The entries of some targets from an index on, and the erasures. None can be hidden from this,
@@ -281,11 +381,16 @@ pub fn events(source: &dyn Source, entries: &[Logged], timeline: &Timeline) -> R
         about.entry(subject).or_default().push(logged);
     }
     let erasures: Vec<&Logged> = of_kind(Kind::Erasure).collect();
+    let erased: HashSet<Address> = erasures.iter().filter_map(|logged| logged.about).collect();
     // Where a recording is logged twice, the first entry dates it.
     let recordings: HashMap<_, _> =
         of_kind(Kind::Recording).rev().map(|logged| (logged.subject, logged)).collect();
     let bare = |state, logged: &Logged| Event {
         state,
+        absence: None,
+        erased: erased.contains(&logged.subject),
+        bar_moved: Vec::new(),
+        outside_word: Vec::new(),
         entry: dated(logged),
         recording: None,
         scores: None,
@@ -315,12 +420,28 @@ pub fn events(source: &dyn Source, entries: &[Logged], timeline: &Timeline) -> R
             let recording = run.objects.get(&Kind::Recording).and_then(|own| recordings.get(own));
             (event.state, event.recording) = (State::Graded, recording.map(|logged| dated(logged)));
             (event.scores, event.run) = (Some(run.scores.clone()), Some(run));
+        } else {
+            event.absence = Some(match event.release.released {
+                _ if event.erased => Absence::Erased,
+                Some(_) => Absence::Elsewhere,
+                None => Absence::Unreleased,
+            });
         }
         Ok(event)
     };
     let runs: Vec<&Logged> = of_kind(Kind::Run).collect();
+    if source.is_distant() {
+        let notices = runs.iter().filter_map(|run| about.get(&run.subject)).flatten();
+        let is_read = |own: &&&Logged| {
+            matches!(own.kind, Kind::Release | Kind::Correction | Kind::Retraction)
+        };
+        let wanted = runs.iter().chain(notices.filter(is_read)).chain(&erasures);
+        source.expect_logged(&Vec::from_iter(wanted.copied()));
+    }
     let mut events: Vec<Event> = runs.into_par_iter().map(graded).collect::<Result<_>>()?;
 
+    let read = events.iter().filter_map(|event| event.run.as_ref());
+    ahead::evidence(source, read, &[Kind::Judge, Kind::Harness], |_| false);
     reviews::mark(source, entries, &mut events);
 
     let pilots = entries.iter().filter(|logged| logged.is_pilot());

@@ -3,14 +3,15 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use counterfoil_format::scores::SuiteScore;
+use counterfoil_format::object::{Address, Kind};
+use counterfoil_format::scores::{SuiteScore, Verdict};
 use counterfoil_verify::changes::RunContents;
 use counterfoil_verify::harness::Harnesses;
 use counterfoil_verify::source::Source;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Event, recordings};
+use super::Event;
 use crate::chance::{self, Chance, Side, Way};
 use crate::scored::{Scored, by_suite};
 use crate::unpaired;
@@ -25,6 +26,13 @@ pub struct Trend {
     pub could_be_chance: bool,
     /// How many runs that covers.
     pub runs: usize,
+    /// How many of those it failed.
+    pub failed_runs: usize,
+    /// Whether the latest run that stands no longer has this suite.
+    pub dropped: bool,
+    /// The last run that has it.
+    #[serde(skip)]
+    pub last: Address,
     /// The events hold the same figures.
     #[serde(skip)]
     pub points: Vec<Point>,
@@ -49,7 +57,12 @@ pub enum Direction {
     Better,
     /// Its interval lies wholly on the bad side of the first, or its answers show a loss.
     Worse,
+    /// Every run has the same result, and no other answer is known to fail now than at first.
     Unchanged,
+    /// The result is the same, and other answers fail than at first.
+    OtherFailures,
+    /// Its verdict changed more than once, or it moved and came back to where it began.
+    Mixed,
     /// The results differ, and that could be chance.
     Unclear,
     /// Only one run has the latest method.
@@ -66,9 +79,17 @@ struct Shown {
     censuses: HashSet<String>,
     /// The suites that were not reviewed alike, with how their other hard failures changed.
     unlike: HashMap<String, Ordering>,
+    /// The suites in which the later run has a failing answer that the earlier did not.
+    other_failures: HashSet<String>,
 }
 
-pub(super) fn of(events: &[Event], source: &dyn Source, harnesses: Harnesses) -> Vec<Trend> {
+/// `recordings` are the target's, oldest first.
+pub(super) fn of(
+    events: &[Event],
+    recordings: &[Address],
+    source: &dyn Source,
+    harnesses: Harnesses,
+) -> Vec<Trend> {
     let standing = events.iter().filter(|event| event.stands());
     let runs = Vec::from_iter(standing.filter_map(|event| Some((event, event.scores.as_ref()?))));
     let mut suites: Vec<(&str, Vec<Point>)> = Vec::new();
@@ -95,17 +116,51 @@ pub(super) fn of(events: &[Event], source: &dyn Source, harnesses: Harnesses) ->
     let mut shown = HashMap::new();
     let trend = |(suite, points): (&str, Vec<Point>)| {
         let latest = &points[points.iter().rposition(|point| point.new_method).unwrap_or(0)..];
-        let (direction, could_be_chance) = match latest {
-            [first, .., last] if first.score == last.score => (Direction::Unchanged, false),
-            [first, .., last] => {
+        let verdicts = Vec::from_iter(latest.iter().filter_map(|point| point.score.verdict));
+        let result = |point: &Point| (point.score.score, point.score.hard_failures);
+        let mut shown =
+            |first: &Point, last: &Point, judge: &dyn Fn(&Shown) -> (Direction, bool)| {
                 let ends = [first.place, last.place];
-                let read = || Shown::of(ends.map(|at| runs[at].0), events, source, harnesses);
-                let shown = shown.entry(ends).or_insert_with(|| read().unwrap_or_default());
-                direction(&first.score, &last.score, shown)
+                let read = || Shown::of(ends.map(|at| runs[at].0), recordings, source, harnesses);
+                judge(shown.entry(ends).or_insert_with(|| read().unwrap_or_default()))
+            };
+        let (direction, could_be_chance) = match latest {
+            _ if verdicts.chunk_by(|a, b| a == b).count() > 2 => (Direction::Mixed, false),
+            [first, between @ .., last]
+                if result(first) == result(last)
+                    && between.iter().any(|own| result(own) != result(first)) =>
+            {
+                (Direction::Mixed, false)
+            }
+            [first, .., last] if first.score == last.score => {
+                let recording =
+                    |point: &Point| runs[point.place].0.run.as_ref()?.objects.get(&Kind::Recording);
+                let is_flawless = last.score.score == Some(1.0) && last.score.hard_failures == 0;
+                if is_flawless || recording(first) == recording(last) {
+                    (Direction::Unchanged, false)
+                } else {
+                    shown(first, last, &|shown| match shown.other_failures.contains(suite) {
+                        true => (Direction::OtherFailures, false),
+                        false => (Direction::Unchanged, false),
+                    })
+                }
+            }
+            [first, .., last] => {
+                shown(first, last, &|shown| direction(&first.score, &last.score, shown))
             }
             _ => (Direction::TooFew, false),
         };
-        Trend { suite: suite.into(), direction, could_be_chance, runs: latest.len(), points }
+        let last = points.last().map_or(0, |point| point.place);
+        Trend {
+            suite: suite.into(),
+            direction,
+            could_be_chance,
+            runs: latest.len(),
+            failed_runs: verdicts.iter().filter(|verdict| **verdict == Verdict::Fail).count(),
+            dropped: last + 1 < runs.len(),
+            last: runs[last].0.entry.address,
+            points,
+        }
     };
     suites.into_iter().map(trend).collect()
 }
@@ -113,7 +168,7 @@ pub(super) fn of(events: &[Event], source: &dyn Source, harnesses: Harnesses) ->
 impl Shown {
     fn of(
         ends: [&Event; 2],
-        events: &[Event],
+        recordings: &[Address],
         source: &dyn Source,
         harnesses: Harnesses,
     ) -> Option<Self> {
@@ -135,11 +190,20 @@ impl Shown {
             };
             Some(((*name).into(), hard(suites[1].get(name)?).cmp(&hard(old))))
         });
-        let recorded = || chance::recorded(source, recordings(events));
+        let recorded = || chance::recorded(source, recordings.into());
         let chance = Chance::of(sides, suites.each_ref(), &HashSet::new(), recorded);
         let means = suites[0].iter().filter(|(_, scored)| !scored.is_gap());
         let censuses = suites[0].iter().filter(|(_, own)| own.is_census(sides[0].transcript));
+        let other_failures = suites[1].iter().filter(|(name, new)| {
+            new.items.iter().filter(|item| item.failed).any(|item| {
+                let before = suites[0].get(*name).and_then(|old| old.get(&item.id));
+                let [old, new] = sides.map(|side| side.transcript.answers.get(&item.id));
+                before.is_some_and(|before| !before.failed)
+                    || old.zip(new).is_some_and(|(old, new)| !old.says_the_same(new))
+            })
+        });
         Some(Self {
+            other_failures: other_failures.map(|(name, _)| (*name).into()).collect(),
             is_steady: chance.is_steady(),
             unlike: unlike.collect(),
             ways: means.filter_map(|(name, _)| Some(((*name).into(), chance.way(name)?))).collect(),
@@ -158,8 +222,9 @@ fn direction(first: &SuiteScore, last: &SuiteScore, shown: &Shown) -> (Direction
         (Direction::Worse, false)
     } else if is_sure && hard.is_lt() || beats(last, first) || way == Some(&Way::Better) {
         (Direction::Better, false)
-    } else if first.score == last.score && hard.is_eq() {
-        (Direction::Unchanged, false)
+    } else if first.score == last.score && hard.is_eq() && first.verdict == last.verdict {
+        let is_swapped = shown.other_failures.contains(&first.suite);
+        (if is_swapped { Direction::OtherFailures } else { Direction::Unchanged }, false)
     } else {
         (Direction::Unclear, !is_sure && (hard.is_ne() || first.verdict != last.verdict))
     }

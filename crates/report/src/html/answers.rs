@@ -4,6 +4,7 @@ use counterfoil_format::text;
 use maud::{Markup, html};
 
 use super::parts::code;
+use crate::right_answer::RightAnswer;
 use crate::word_diff::{Edit, Piece};
 
 /// The most characters that a page shows of one stretch of text.
@@ -28,6 +29,12 @@ pub(super) fn heading(
 /// One answer under a label.
 pub(super) fn whole(label: &str, answer: &str, lang: Option<&str>) -> Markup {
     side(label, &[Piece { edit: Edit::Kept, text: answer.into() }], Edit::Added, lang)
+}
+
+/// What the dataset says that a right answer is. Our own words for a refusal are in English.
+pub(super) fn right(text: &str, lang: Option<&str>) -> Markup {
+    let lang = lang.filter(|_| text != RightAnswer::Refuses.text());
+    html! { div.right-answer { (whole("What is right, by the auditor’s reference", text, lang)) } }
 }
 
 /// One side of a difference: every piece but those with the edit `without`.

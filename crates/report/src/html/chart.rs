@@ -79,7 +79,7 @@ pub(super) fn key(over_time: bool) -> Markup {
             @if over_time {
                 (mark(html! { path.cross d="M7 7l10 10m0-10L7 17" {} }, "Failed"))
                 (mark(html! { line.floor.level x1="0" x2="100%" y1="12" y2="12" {} }, "Floor: the pass mark"))
-                (mark(html! { line.break x1="50%" x2="50%" y1="1" y2="23" {} }, "Method changed"))
+                (mark(html! { line.break x1="50%" x2="50%" y1="1" y2="23" {} }, "The test changed"))
             } @else {
                 (mark(html! { line.floor x1="50%" x2="50%" y1="1" y2="23" {} }, "Floor: the pass mark"))
             }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use counterfoil_format::scores::{JudgeKind, Verdict};
 use counterfoil_format::text::{self, count};
 use counterfoil_verify::changes::Change;
+use counterfoil_verify::findings::Fact;
 use maud::{Markup, html};
 
 use super::chart::{self, Scale};
@@ -26,31 +27,29 @@ pub fn comparison(comparison: &Comparison, frame: &Frame) -> String {
     let body = html! {
         (parts::answer(&words::answer(comparison), tally(&findings)))
         @for (side, run) in comparison.sides() {
-            @for finding in run.verification.cautions() {
-                (parts::notice(&format!("the {side}, "), &finding.fact))
-            }
+            @for fact in words::notices(run) { (parts::notice(&format!("the {side}, "), fact)) }
         }
         (changes(comparison))
-        @if !findings.is_empty() { section { h2 { "What became of each finding" } (cards(&findings)) } }
+        @if !findings.is_empty() { section { h2 { "What became of each finding" } (cards(comparison, &findings)) } }
         (suites(comparison))
         @for (side, run) in comparison.sides() {
             (review::section(&format!("Review of the {side}"), run.verification.review.as_ref()))
         }
         @if !minor.is_empty() {
             section {
-                h2 { "Low scores that decide no verdict" }
-                p { "A suite can pass while some of its answers score below its floor. These did, in one run or in both." }
+                h2 { "Weak answers that did not change a verdict" }
+                p { "A suite can pass while some of its answers score below its pass mark. These did, in one run or in both." }
                 @for group in minor.chunk_by(|a, b| a.outcome == b.outcome) {
                     details {
                         summary { (count(group.len(), "question")) ": " (words::outcome(group[0].outcome).1) }
-                        (cards(group))
+                        (cards(comparison, group))
                     }
                 }
             }
         }
         section {
             h2 { "The two runs" }
-            div.pair { @for (label, side) in comparison.sides() { (run(label, side)) } }
+            div.pair { @for (label, side) in comparison.sides() { (run(label, side, comparison.bar_moved && label == "re-run", frame)) } }
             p { (words::between(comparison)) }
             @if let Some(events) = comparison.between.as_ref().filter(|events| !events.is_empty()) { (history::events(events.iter(), frame)) }
             (parts::dates_note())
@@ -124,7 +123,18 @@ fn changes(comparison: &Comparison) -> Markup {
     }
 }
 
-fn cards(findings: &[Finding]) -> Markup {
+fn cards(comparison: &Comparison, findings: &[Finding]) -> Markup {
+    // A check of the interface has no answers to miss.
+    let is_question =
+        |finding: &Finding| finding.results.iter().any(|item| item.suite != "accessibility");
+    let replies = |finding: &Finding| {
+        let sides = comparison.sides().into_iter().filter(|_| finding.answers.texts.is_some());
+        let facts = sides.flat_map(|(name, side)| {
+            side.verification.findings.iter().map(move |own| (name, &own.fact))
+        });
+        let is_about = |fact: &Fact| matches!(fact, Fact::RepliedToItem { reply, .. } if reply.id == finding.id);
+        Vec::from_iter(facts.filter(|(_, fact)| is_about(fact)))
+    };
     let card = |finding: &Finding| {
         let lang = finding.answers.lang.as_deref();
         let [first, second] = finding.answers.numbers;
@@ -133,7 +143,13 @@ fn cards(findings: &[Finding]) -> Markup {
         html! {
             article.card {
                 (answers::heading(finding.id, finding.answers.question.as_deref(), lang, badge(words::outcome(finding.outcome))))
-                @if let Some(diff) = &finding.answers.diff { (answers::both([&first, &second], diff, lang)) }
+                @match finding.answers.diff() {
+                    Some(diff) => (answers::both([&first, &second], diff, lang)),
+                    None if is_question(finding) => p.note { (words::no_answers(comparison, finding.id)) },
+                    None => {}
+                }
+                @if let Some(right) = &finding.answers.right { (answers::right(right.text(), lang)) }
+                @for (side, reply) in replies(finding) { (parts::notice(&format!("the {side}, "), reply)) }
                 ul.results {
                     @for item in &finding.results {
                         li { strong { (capital(words::result(item))) " in " (name(&wording::suite(&item.suite))) ": " } (words::marks(item)) }
@@ -143,7 +159,6 @@ fn cards(findings: &[Finding]) -> Markup {
         }
     };
     html! {
-        @if findings.iter().all(|finding| finding.answers.diff.is_none()) { p.note { "The answers are withheld, or cannot be read here." } }
         @for group in findings.chunk_by(|a, b| a.outcome == b.outcome) {
             @for finding in group.iter().take(SHOWN) { (card(finding)) }
             (parts::left_out(group.len(), SHOWN, "more such question", ELSEWHERE))
@@ -163,7 +178,7 @@ fn suites(comparison: &Comparison) -> Markup {
         @if !suites.is_empty() {
             section {
                 h2 { "Scores" }
-                p { "Each question’s new score is set against its own old one. A change is “within noise” if chance could explain it. A hard failure that comes or goes is never noise." }
+                p { "Each question’s new score is set against its own old one. “No clear change” means that chance could explain the difference." }
                 (chart::key(false))
                 div.suites { @for own in suites { (suite(own, labels, judges)) } }
                 (scores::glossary(&judges))
@@ -197,19 +212,19 @@ fn suite(suite: &Suite, labels: [&str; 2], judges: [JudgeKind; 2]) -> Markup {
     }
 }
 
-fn run(label: &str, side: &Side) -> Markup {
+fn run(label: &str, side: &Side, bar_moved: bool, frame: &Frame) -> Markup {
     let (run, event) = (&side.verification, side.event.as_ref());
     let verdict: Option<Verdict> = run.scores.as_ref().and_then(|scores| scores.verdict);
     html! {
         article.card {
             h3 { (capital(label)) }
             (facts([
-                ("Verdict", verdict.map(|stated| html! { (badge((verdict.into(), stated.to_string()))) (wording::review::beside(run.reviewed)) })),
+                ("Verdict", verdict.map(|stated| html! { (badge((verdict.into(), stated.to_string()))) @if bar_moved { " " (badge((Tone::Unsure, "not the same test"))) } (wording::review::beside(run.reviewed)) })),
                 ("Verification", Some(badge(status_word(run.status())))),
                 ("Recorded (claimed)", event.and_then(|event| event.recording).map(|recording| date(recording.claimed))),
                 ("Graded (claimed)", run.claimed.map(date)),
                 ("Witnessed", event.map(|event| parts::witnessed(&event.entry))),
-                ("Run", Some(code(run.run.short()))),
+                ("Run", Some(html! { @match frame.run_href { Some(href) => a href=(href(&run.run)) { (code(run.run.short())) }, None => (code(run.run.short())) } })),
                 ("Log", run.origin.as_ref().map(code)),
             ]))
         }

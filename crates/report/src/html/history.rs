@@ -8,7 +8,7 @@ use super::parts::{self, badge, code, date, name};
 use super::{Frame, Page, answers, chart, page, scores};
 use crate::history::{Answer, Event, History, ItemHistory, Trend};
 use crate::word_diff::Edit;
-use crate::words::{Tone, capital, day, figure, history as words, suite};
+use crate::words::{Tone, capital, day, figure, history as words, suite, trend::direction};
 
 /// How many of the latest runs stand side by side in the table of scores.
 const SIDE_BY_SIDE: usize = 6;
@@ -22,11 +22,14 @@ pub fn history(history: &History, frame: &Frame) -> String {
         trend.points.iter().all(|point| point.score.verdict != Some(Verdict::Fail))
     });
     let body = html! {
-        (parts::answer(&words::answer(history), html! { p { (words::UNVERIFIED) } }))
+        (parts::answer(&words::answer(history), html! { p.note { (words::UNVERIFIED) } }))
+        @for event in words::bar_moves(history) { (bar_move(event, &format!(" on {}", day(event.entry.claimed)))) }
+        @for fact in words::beside_latest(history) { (parts::notice("", &fact)) }
         @if !history.trends.is_empty() {
             section {
                 h2 { "Scores over time" }
                 p.note { "Each chart has one point for each run, oldest first, and a scale of its own." }
+                @if let Some(left_out) = words::left_out(history) { p { strong.unsure { (left_out) } } }
                 (chart::key(true))
                 div.trends { @for trend in trends { (card(trend, &judges)) } }
             }
@@ -78,13 +81,16 @@ pub(super) fn events<'a>(events: impl Iterator<Item = &'a Event>, frame: &Frame)
         [
             html! {
                 (badge(words::verdict(event))) " "
+                @if let Some((topic, _)) = words::bar_move(event) { (badge((Tone::Unsure, topic))) " " }
                 @match frame.run_href.filter(|_| event.run.is_some()) { Some(href) => a href=(href(&event.entry.address)) { (address) }, None => (address) }
             },
             or_dash(event.recorded().map(|recorded| date(recorded.claimed))),
             or_dash(event.graded().map(date)),
             parts::witnessed(&event.entry),
             html! {
-                @if let Some(method) = words::method(event) { p { strong.unsure { (capital(&method)) } } }
+                (bar_move(event, ""))
+                @for fact in words::notices(event) { (parts::notice("", &fact)) }
+                @if let Some(method) = words::method(event).filter(|_| event.bar_moved.is_empty()) { p { strong.unsure { (capital(&method)) } } }
                 @for remark in words::remarks(event) { p { (parts::remark(&capital(&remark))) } }
             },
         ]
@@ -93,6 +99,14 @@ pub(super) fn events<'a>(events: impl Iterator<Item = &'a Event>, frame: &Frame)
         table.stack.events {
             thead { tr { @for column in COLUMNS { th scope="col" { (column) } } } }
             tbody { @for event in events { tr { @for (column, cell) in COLUMNS.iter().zip(row(event)) { td data-label=(column) { div { (cell) } } } } } }
+        }
+    }
+}
+
+fn bar_move(event: &Event, when: &str) -> Markup {
+    html! {
+        @if let Some((topic, detail)) = words::bar_move(event) {
+            p.notice.unsure { strong { (capital(topic)) (when) ": " } (text::line(&detail)) }
         }
     }
 }
@@ -109,48 +123,54 @@ fn card(trend: &Trend, judges: &[JudgeKind]) -> Markup {
         figure(last.score.score),
         day(last.claimed)
     );
-    let dropped = last.place + 1 < judges.len();
     html! {
         article.card {
             (scores::heading(&trend.suite))
             p.tag {
                 span.value { (figure(last.score.score)) }
                 @if let Some(verdict) = last.score.verdict { (badge((last.score.verdict.into(), verdict.to_string()))) }
-                (badge(if dropped { (Tone::Unsure, "no longer tested".into()) } else { words::direction(trend) }))
-            }
+                }
+            @let (tone, words) = direction(trend);
+            p.course { strong class=(parts::class(tone)) { (capital(&words)) } }
             (chart::trend(&trend.points, judges.len(), &label))
+            @if trend.points.iter().any(|point| point.score.verdict == Some(Verdict::Fail) && !point.score.falls_short()) {
+                p.small { "A cross above the pass mark is a run that failed for one serious error, whatever its score." }
+            }
             p.small { (scores::small_print(&last.score, judges.get(last.place).copied().unwrap_or_default())) }
         }
     }
 }
 
+/// On a phone, each suite's row becomes a list of its runs.
 fn side_by_side(history: &History, runs: Vec<&Event>) -> Markup {
     let first = runs.len().saturating_sub(SIDE_BY_SIDE);
+    let mark = |event: &Event| match words::bar_move(event) {
+        Some((topic, _)) => Some(capital(topic)),
+        None => (!event.method_changed.is_empty()).then(|| "The test changed".into()),
+    };
     html! {
-        div.scroll role="region" aria-label="Scores by run" tabindex="0" {
-            table.matrix {
-                thead { tr {
-                    th scope="col" { "Suite" }
-                    @for event in &runs[first..] {
-                        th.marked[!event.method_changed.is_empty()] scope="col" {
-                            (day(event.entry.claimed)) br; (code(event.entry.address.short()))
-                            @if !event.method_changed.is_empty() { br; strong.unsure { "New method" } }
+        table.matrix {
+            thead { tr {
+                th scope="col" { "Suite" }
+                @for event in &runs[first..] {
+                    th.marked[mark(event).is_some()] scope="col" {
+                        (day(event.entry.claimed)) br; (code(event.entry.address.short()))
+                        @if let Some(mark) = mark(event) { br; strong.unsure { (mark) } }
+                    }
+                }
+            } }
+            tbody { @for trend in &history.trends { tr {
+                th scope="row" { (name(&capital(&suite(&trend.suite)))) }
+                @for (place, event) in runs.iter().enumerate().skip(first) {
+                    td.marked[mark(event).is_some()] data-label={ (day(event.entry.claimed)) @if let Some(mark) = mark(event) { " (" (mark.to_lowercase()) ")" } } {
+                        @match trend.points.iter().rfind(|point| point.place == place).map(|point| &point.score) {
+                            Some(score) if score.verdict == Some(Verdict::Fail) => strong.bad { (figure(score.score)) " FAIL" },
+                            Some(score) => (figure(score.score)),
+                            None => span.note { "Not run" },
                         }
                     }
-                } }
-                tbody { @for trend in &history.trends { tr {
-                    th scope="row" { (name(&capital(&suite(&trend.suite)))) }
-                    @for (place, event) in runs.iter().enumerate().skip(first) {
-                        td.marked[!event.method_changed.is_empty()] {
-                            @match trend.points.iter().rfind(|point| point.place == place).map(|point| &point.score) {
-                                Some(score) if score.verdict == Some(Verdict::Fail) => strong.bad { (figure(score.score)) " FAIL" },
-                                Some(score) => (figure(score.score)),
-                                None => span.note { "Not run" },
-                            }
-                        }
-                    }
-                } } }
-            }
+                }
+            } } }
         }
     }
 }
@@ -161,7 +181,7 @@ fn answer_card(answer: &Answer, question: Option<&str>) -> Markup {
         article.card {
             h3 { (date(dated.claimed)) " (claimed)" }
             p.tag {
-                (badge((Tone::Plain, words::state(answer.state)))) (code(answer.entry.address.short()))
+                (badge((Tone::Plain, words::source_of(answer)))) (code(answer.entry.address.short()))
                 span.note { @if dated.witnessed.or(dated.witnessed_untrusted).is_some() { "Witnessed " } (parts::witnessed(&dated)) }
                 @if answer.question_changed { (badge((Tone::Unsure, "question or reference changed"))) }
             }
@@ -172,6 +192,7 @@ fn answer_card(answer: &Answer, question: Option<&str>) -> Markup {
                 (Some(text), _) => (answers::whole("The answer", text, lang)),
                 _ => p.note { (words::no_answer(answer)) },
             }
+            @if let Some(right) = answer.expected.as_ref().filter(|_| answer.marks.iter().any(|mark| mark.failed)) { (answers::right(right, lang)) }
             @if let Some((tone, said)) = words::failures(&answer.marks) { p.results { strong class=(parts::class(tone)) { (name(&capital(&said))) } } }
         }
     }

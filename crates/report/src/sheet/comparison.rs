@@ -3,7 +3,7 @@
 use counterfoil_format::scores::SuiteScore;
 use counterfoil_format::text::{self, count};
 
-use super::{Sheet, flowing, marked, review, toned};
+use super::{Sheet, flowing, marked, moment, review, toned};
 use crate::compare::{Comparison, ItemChange, Side, Suite};
 use crate::terminal::verification::status_cell;
 use crate::terminal::{BOLD, DIM, UNSURE, cell, plain, verdict};
@@ -49,7 +49,7 @@ pub fn write(sheet: &mut dyn Sheet, comparison: &Comparison) {
             let recorded = event.recorded().unwrap_or(&event.entry);
             let run = event.run.as_ref().map(|_| event.entry.address.short());
             vec![
-                plain(recorded.claimed),
+                moment(Some(recorded.claimed)),
                 plain(recorded.address.short()),
                 toned(crate::words::history::verdict(event)),
                 plain(run.unwrap_or_default()),
@@ -67,7 +67,7 @@ fn runs(sheet: &mut dyn Sheet, comparison: &Comparison) {
             plain(name),
             plain(run.run.short()),
             plain(run.target.as_deref().unwrap_or("?")),
-            plain(run.claimed.map_or("-".into(), |time| time.to_string())),
+            moment(run.claimed),
             (style, stated + &beside(run.reviewed)),
             status_cell(run.status()),
             plain(run.origin.as_deref().unwrap_or("?")),
@@ -79,11 +79,8 @@ fn runs(sheet: &mut dyn Sheet, comparison: &Comparison) {
         comparison.sides().map(row).into(),
     );
     for (name, side) in comparison.sides() {
-        for finding in side.verification.cautions() {
-            sheet.paragraph(vec![cell(
-                UNSURE,
-                format!("The {name}, {}: {}", finding.topic, finding.detail),
-            )]);
+        for fact in words::notices(side) {
+            sheet.paragraph(vec![cell(UNSURE, format!("The {name}, {}: {}", fact.topic(), fact))]);
         }
     }
 }
@@ -174,10 +171,14 @@ fn list(sheet: &mut dyn Sheet, findings: &[Finding], quote: bool) {
                     plain(flowing(&text::clip(question, 300))),
                 ]);
             }
-            if let Some(diff) = finding.answers.diff.as_ref().filter(|_| quote) {
+            if let Some(diff) = quote.then(|| finding.answers.diff()).flatten() {
                 let label =
                     if finding.answers.differ() { "  said:  " } else { "  said both times: " };
                 sheet.paragraph([cell(DIM, label)].into_iter().chain(marked(diff)).collect());
+            }
+            if let Some(right) = finding.answers.right.as_ref().filter(|_| quote) {
+                let right = flowing(&text::clip(right.text(), 300));
+                sheet.paragraph(vec![cell(DIM, "  right: "), plain(right)]);
             }
             for item in &finding.results {
                 let outcome = words::result(item);

@@ -1,32 +1,33 @@
 //! A history on a terminal, or in Markdown.
 
-use jiff::Timestamp;
-
-use super::{Sheet, flowing, marked, toned};
+use super::{Sheet, flowing, marked, moment, toned};
 use crate::history::{Dated, Event, History, ItemHistory, Trend};
 use crate::terminal::{Cell, DIM, UNSURE, cell, plain};
-use crate::words::{figure, history as words, judge};
+use crate::words::{capital, day, figure, history as words, judge, trend as trend_words};
 
 /// How many of a suite's latest scores are listed.
 const LATEST: usize = 6;
 
 pub fn write(sheet: &mut dyn Sheet, history: &History) {
     sheet.answer(words::answer(history), history.confidential);
+    for event in words::bar_moves(history) {
+        let moved = words::bar_move(event).into_iter().map(|(topic, detail)| {
+            cell(UNSURE, format!("{} on {}: {detail}", capital(topic), day(event.entry.claimed)))
+        });
+        sheet.paragraph(moved.collect());
+    }
+    for fact in words::beside_latest(history) {
+        sheet.paragraph(vec![cell(UNSURE, format!("{}: {fact}", capital(fact.topic())))]);
+    }
     sheet.title(&format!("Recordings and runs of {}", history.target));
     let row = |event: &Event| {
         let method = words::method(event);
-        let style = if method.is_some()
-            || !event.release.notices.is_empty()
-            || !event.warnings.is_empty()
-        {
-            UNSURE
-        } else {
-            DIM
-        };
-        let remarks: Vec<_> = method.into_iter().chain(words::remarks(event)).collect();
+        let has_notice = words::notices(event).next().is_some();
+        let style = if method.is_some() || has_notice { UNSURE } else { DIM };
+        let remarks: Vec<_> = method.into_iter().chain(words::notes(event)).collect();
         vec![
-            time(event.recorded().map(|recorded| recorded.claimed)),
-            time(event.graded()),
+            moment(event.recorded().map(|recorded| recorded.claimed)),
+            moment(event.graded()),
             plain(witnessed(&event.entry)),
             plain(event.entry.address.short()),
             toned(words::verdict(event)),
@@ -39,11 +40,12 @@ pub fn write(sheet: &mut dyn Sheet, history: &History) {
     if let Some((_, latest)) = history.runs().next_back().filter(|_| !history.trends.is_empty()) {
         sheet.title(&format!("Trends ({})", judge(latest.judge)));
         sheet.rows(
-            &["suite", "latest scores, with / at a change of method", "trend"],
+            &["suite", "latest scores, with / where the test changed", "trend"],
             history.trends.iter().map(trend).collect(),
         );
+        words::left_out(history).iter().for_each(|line| sheet.say(line));
     }
-    sheet.paragraph(vec![cell(DIM, format!("Times are UTC. {}", words::UNVERIFIED))]);
+    sheet.paragraph(vec![cell(DIM, words::UNVERIFIED)]);
 }
 
 /// One question's answers.
@@ -55,10 +57,10 @@ pub fn item(sheet: &mut dyn Sheet, history: &ItemHistory) {
     let mut asked = None;
     for answer in &history.answers {
         let dated = answer.recording.unwrap_or(answer.entry);
-        let (state, address) = (words::state(answer.state), answer.entry.address.short());
+        let (state, address) = (words::source_of(answer), answer.entry.address.short());
         sheet.title(&format!(
             "{address}, {state}; claimed {}, witnessed {}",
-            time(Some(dated.claimed)).1,
+            moment(Some(dated.claimed)).1,
             witnessed(&dated)
         ));
         for fact in answer.release.notices(None, true) {
@@ -86,6 +88,10 @@ pub fn item(sheet: &mut dyn Sheet, history: &ItemHistory) {
             }
             (Some(text), None) => sheet.paragraph(vec![cell(DIM, "said:  "), plain(flowing(text))]),
         }
+        let has_failed = answer.marks.iter().any(|mark| mark.failed);
+        if let Some(right) = answer.expected.as_ref().filter(|_| quote && has_failed) {
+            sheet.paragraph(vec![cell(DIM, "right: "), plain(flowing(right))]);
+        }
         if let Some(failures) = words::failures(&answer.marks) {
             sheet.paragraph(vec![toned(failures)]);
         }
@@ -98,13 +104,9 @@ fn trend(trend: &Trend) -> Vec<Cell> {
         format!("{}{}", if point.new_method { "/ " } else { "" }, figure(point.score.score))
     });
     let scores: Vec<_> = (skipped > 0).then(|| "…".into()).into_iter().chain(scores).collect();
-    vec![plain(&trend.suite), plain(scores.join(" ")), toned(words::direction(trend))]
+    vec![plain(&trend.suite), plain(scores.join(" ")), toned(trend_words::direction(trend))]
 }
 
 fn witnessed(dated: &Dated) -> String {
-    crate::words::witnessed(dated).map_or("-".into(), |(seen, doubt)| time(Some(seen)).1 + doubt)
-}
-
-fn time(time: Option<Timestamp>) -> Cell {
-    plain(time.map_or("-".into(), |time| time.strftime("%F %R").to_string()))
+    crate::words::witnessed(dated).map_or("-".into(), |(seen, doubt)| moment(Some(seen)).1 + doubt)
 }

@@ -8,10 +8,11 @@ use std::fmt::Write;
 
 use counterfoil_format::text;
 use counterfoil_rules::text::markdown;
+use jiff::Timestamp;
 
 use crate::terminal::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, Terminal, UNSURE, cell, plain};
 use crate::word_diff::{Edit, Piece};
-use crate::words::{Answer, CONFIDENTIAL, Tone};
+use crate::words::{Answer, CONFIDENTIAL, Tone, day};
 
 /// Somewhere to write text. Everything that is added stays text.
 pub trait Sheet {
@@ -53,6 +54,11 @@ pub fn toned((tone, text): (Tone, impl std::fmt::Display)) -> Cell {
         Tone::Plain => PLAIN,
     };
     cell(style, text)
+}
+
+/// A time in UTC, in the one style of dates.
+fn moment(time: Option<Timestamp>) -> Cell {
+    plain(time.map_or("-".into(), |time| format!("{}, {}", day(time), time.strftime("%R UTC"))))
 }
 
 /// Two texts as one, marked as `git diff --word-diff` does. Long unchanged stretches are cut.

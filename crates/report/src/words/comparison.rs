@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use counterfoil_format::scores::Verdict;
 use counterfoil_format::text::count;
+use counterfoil_rules::report::Ruling;
 use counterfoil_verify::Status;
 use counterfoil_verify::changes::Effect;
+use counterfoil_verify::findings::Fact;
 
 use super::{Answer, Tone, and, signed};
 use crate::chance::{Needed, Steadiness};
 use crate::compare::{
-    Answers, Comparison, Conclusion, Item, ItemChange, Mark, Shift, Suite, Unconfirmed,
+    Answers, Comparison, Conclusion, Item, ItemChange, Mark, Shift, Side, Suite, Unconfirmed,
 };
 
 /// One item, with its results in every suite that it failed. One incident is one finding.
@@ -56,7 +58,39 @@ pub fn answer(comparison: &Comparison) -> Answer {
         }
     };
     lines.extend(reasons(comparison));
+    lines.extend(reviews(comparison));
     Answer { tone, title, lines }
+}
+
+/// What a reader must see beside the answer about one run: its cautions, and every recheck.
+pub fn notices(side: &Side) -> impl Iterator<Item = &Fact> {
+    let run = &side.verification;
+    let others = run.findings.iter().filter(|finding| !finding.prominent);
+    let rechecks = others.filter(|finding| matches!(finding.fact, Fact::Rechecked { .. }));
+    run.cautions().chain(rechecks).map(|finding| &finding.fact)
+}
+
+/// Why an item's answers are not shown.
+pub fn no_answers(comparison: &Comparison, id: &str) -> &'static str {
+    let mut events = comparison.sides().into_iter().filter_map(|(_, side)| side.event.as_ref());
+    match events.any(|event| event.is_erased(Some(id))) {
+        true => "An answer was erased, so the two cannot be shown.",
+        false => "The answers are withheld, or cannot be read here.",
+    }
+}
+
+/// Which verdicts rest on people's review.
+fn reviews(comparison: &Comparison) -> impl Iterator<Item = String> {
+    comparison.sides().into_iter().filter_map(|(name, side)| {
+        let overruled = side.verification.review.as_ref().map(|review| {
+            let marks = review.marks.iter().filter(|mark| mark.ruling != Ruling::Disputed);
+            format!(", which overruled {}", count(marks.count(), "mark"))
+        });
+        let overruled = overruled.unwrap_or_default();
+        side.verification
+            .reviewed?
+            .then(|| format!("The {name}’s verdict follows a person’s review{overruled}."))
+    })
 }
 
 /// The items that bear on a verdict, and then the other failing ones; in each, the gravest first.
@@ -133,14 +167,17 @@ pub fn shift(suite: &Suite) -> (Tone, String) {
         Shift::HardFailureAppeared => (Tone::Bad, hard(suite.hard_failures_appeared, "appeared")),
         Shift::HardFailureCleared => (Tone::Good, hard(suite.hard_failures_cleared, "cleared")),
         Shift::HardFailureHidden => (Tone::Unsure, "a hard failure is gone, but not fixed".into()),
-        Shift::Worse => (Tone::Bad, "worse, beyond noise".into()),
-        Shift::Better => (Tone::Good, "better, beyond noise".into()),
+        Shift::Worse => (Tone::Bad, "worse, by more than chance".into()),
+        Shift::Better => (Tone::Good, "better, by more than chance".into()),
         Shift::WithinNoise if suite.regressed => {
-            (Tone::Bad, "newly failing, though within noise".into())
+            (Tone::Bad, "newly failing, by a small margin".into())
         }
-        Shift::WithinNoise => (Tone::Plain, "within noise".into()),
+        Shift::WithinNoise => (Tone::Plain, "no clear change".into()),
+        Shift::Unchanged if suite.other_wrong_answers => {
+            (Tone::Unsure, "same score, with other wrong answers".into())
+        }
         Shift::Unchanged => (Tone::Plain, "unchanged".into()),
-        Shift::Untested => (Tone::Plain, "too little is reported to tell from noise".into()),
+        Shift::Untested => (Tone::Plain, "too little is reported to tell from chance".into()),
         Shift::NotComparable => (Tone::Unsure, "graded differently".into()),
         Shift::Added => (Tone::Plain, "new suite".into()),
         Shift::Dropped => (Tone::Bad, "suite dropped".into()),
@@ -230,7 +267,7 @@ fn conclusion(comparison: &Comparison) -> (Tone, &'static str) {
         Conclusion::Unchanged if fails => {
             (Tone::Unsure, "Nothing got worse, but the re-run fails a stricter test")
         }
-        Conclusion::Unchanged => (Tone::Plain, "Nothing got better or worse, beyond noise"),
+        Conclusion::Unchanged => (Tone::Plain, "Nothing got clearly better or worse"),
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod comparison;
 pub mod history;
 pub mod review;
+pub mod trend;
 pub mod verification;
 
 use std::fmt::Display;

@@ -1,7 +1,7 @@
 //! Changes to how answers are graded: the harness, the judge, the suites and their floors.
 //! None of this reads a report or a recording.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use counterfoil_format::object::{File, Kind, Run, Tree};
 use counterfoil_format::scores::Scores;
@@ -9,18 +9,13 @@ use counterfoil_format::text::some_of;
 
 use super::change::{Aspect, Changes, Effect, differing, differing_files};
 use super::judge::{self, Grading};
-use crate::harness::{Evidence, Harnesses};
+use crate::harness::{Evidence, Harnesses, builtin};
 use crate::review::is_reviewed;
 use crate::source::Source;
 
-/// The parts of the method in which a run differs from an earlier one. It is quick enough for
-/// every run of a long history, so any edit of the dataset's files counts as one of the questions.
-pub fn changed_aspects(
-    source: &dyn Source,
-    harnesses: Harnesses,
-    before: &Run,
-    after: &Run,
-) -> BTreeSet<Aspect> {
+/// How a run's method differs from an earlier one's. It is quick enough for every run of a long
+/// history, so any edit of the dataset's files counts as one of the questions.
+pub fn of_method(source: &dyn Source, harnesses: Harnesses, before: &Run, after: &Run) -> Changes {
     let differs = |kind: &Kind| before.objects.get(kind) != after.objects.get(kind);
     let kinds: &[Kind] = match [Kind::Dataset, Kind::Judge, Kind::Harness].iter().any(differs) {
         true => &[Kind::Dataset, Kind::Judge, Kind::Harness],
@@ -36,9 +31,22 @@ pub fn changed_aspects(
         differing_files(old.files().iter().filter(graded), new.files().iter().filter(graded))
             .is_empty()
     });
-    let questions = (differs(&Kind::Dataset) && !same).then_some(Aspect::Questions);
-    let review = is_reviewed(&old).zip(is_reviewed(&new)).filter(|(old, new)| old != new);
-    changes.changed().into_iter().chain(questions).chain(review.map(|_| Aspect::Review)).collect()
+    let [old_rules, new_rules] = [&old, &new]
+        .map(|side| builtin::rules(side.trees.get(&Kind::Harness)).map(|rules| rules.version));
+    if old_rules.is_some() && old_rules < new_rules {
+        // Newer rules are not the auditor's choice.
+        let harness = changes.list.iter_mut().filter(|change| change.aspect == Aspect::Harness);
+        harness.for_each(|change| change.effect = Effect::Neutral);
+    }
+    if differs(&Kind::Dataset) && !same {
+        let detail = "the questions, their right answers or their sources were edited";
+        changes.add(Aspect::Questions, Effect::MayMove, detail.into());
+    }
+    if is_reviewed(&old).zip(is_reviewed(&new)).is_some_and(|(old, new)| old != new) {
+        changes.add(Aspect::Review, Effect::Neutral, "people reviewed only one of the two".into());
+    }
+    changes.list.sort_by_key(|change| (change.effect, change.aspect));
+    changes
 }
 
 pub(super) fn compare(

@@ -13,7 +13,7 @@ use counterfoil_format::object::{Kind, Run, describe_runtime};
 use counterfoil_format::text;
 
 pub use change::{Aspect, Change, Changes, Effect};
-pub use method::changed_aspects;
+pub use method::of_method;
 pub use plan_diff::Departure;
 pub use run_contents::RunContents;
 

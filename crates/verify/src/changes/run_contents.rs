@@ -1,12 +1,12 @@
 //! All that can be read of one run.
 
 use counterfoil_format::error::{Error, Result};
-use counterfoil_format::object::{Kind, Run};
+use counterfoil_format::object::{File, Kind, Run};
 use counterfoil_format::scores::Summary;
 
 use crate::harness::{Evidence, Harnesses, PartialCopy, Transcript};
 use crate::review::Account;
-use crate::source::Source;
+use crate::source::{Source, ahead};
 
 /// A run, read as far as its source holds it.
 pub struct RunContents<'a> {
@@ -26,8 +26,18 @@ impl<'a> RunContents<'a> {
         run: Run,
         copies: &[PartialCopy],
     ) -> Result<Self> {
+        ahead::evidence(source, [&run], &Kind::EVIDENCE, Self::may_read);
         let evidence = Evidence::of(source, &run)?.or_partial(copies)?;
+        Self::of_evidence(harnesses, run, evidence)
+    }
 
+    /// Whether a file of a run may be needed for its contents.
+    pub fn may_read(file: &File) -> bool {
+        !["digest", "md", "html"].contains(&&*file.path.extension())
+    }
+
+    /// The same, from some part or form of the run's evidence.
+    pub fn of_evidence(harnesses: Harnesses, run: Run, evidence: Evidence<'a>) -> Result<Self> {
         let (summary, transcript) = rayon::join(
             || harnesses.of(&evidence)?.summary(&evidence),
             || harnesses.transcript(&evidence),

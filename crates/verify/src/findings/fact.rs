@@ -42,6 +42,8 @@ pub enum Fact {
     },
     /// Single items that are withheld or erased for one reason.
     ItemsWithheld {
+        /// Whether they were destroyed, and not only kept back.
+        erased: bool,
         ids: Vec<String>,
         reason: String,
         missed: bool,

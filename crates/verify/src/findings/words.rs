@@ -17,7 +17,7 @@ impl Fact {
         match self {
             Corrected { .. } => "correction",
             Retracted { .. } => "retraction",
-            Erased { .. } => "erased",
+            Erased { .. } | ItemsWithheld { erased: true, .. } => "erased",
             Withheld { .. } | ItemsWithheld { .. } => "withheld",
             Disclosed { .. } => "disclosure",
             Released { .. } => "release",

@@ -3,6 +3,7 @@
 mod adapter;
 pub mod builtin;
 pub mod bundle;
+pub mod by_line;
 mod evidence;
 mod partial_copy;
 mod properties;

@@ -222,10 +222,17 @@ fn of_item(item: Item, sources: &[evidence::Source]) -> (String, Question) {
 fn by_id<T>(bytes: Option<&[u8]>, read: fn(Record) -> T) -> BTreeMap<String, T> {
     let records = bytes.and_then(|bytes| records(text::decode(bytes).ok()?)).unwrap_or_default();
     let count = records.len();
-    let keyed = records.into_iter().filter_map(|mut record| {
-        Some((take(&mut record, &["id", "item_id", "question_id"])?, read(record)))
-    });
+    let keyed = records.into_iter().filter_map(|record| keyed(record, read));
     Some(keyed.collect::<BTreeMap<_, _>>()).filter(|all| all.len() == count).unwrap_or_default()
+}
+
+fn keyed<T>(mut record: Record, read: fn(Record) -> T) -> Option<(String, T)> {
+    Some((take(&mut record, &["id", "item_id", "question_id"])?, read(record)))
+}
+
+/// The id and the answer in one line of JSON, from any harness.
+pub(super) fn answer_of(line: &[u8]) -> Option<(String, Response)> {
+    keyed(serde_json::from_slice(line).ok()?, response)
 }
 
 /// JSON Lines, a JSON list, or CSV with a header.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::log::checkpoint::Checkpoint;
 use counterfoil_format::log::merkle::{self, Hash};
-use counterfoil_format::log::tile::{FULL, Tile, TiledTree};
+use counterfoil_format::log::tile::{FULL, Level, Tile, TiledTree};
 use counterfoil_format::log::{Entry, LaterEntry, Logged};
 use counterfoil_format::object::{Address, Kind};
 use rayon::prelude::*;
@@ -160,7 +160,13 @@ impl<'a> Log<'a> {
         let bundles = range.start / WIDTH..range.end.div_ceil(WIDTH);
         if range.is_empty() {
             return Ok(Vec::new());
-        } else if bundles.end - bundles.start == 1 {
+        }
+        let tiles = |bundle| {
+            [Level::Hashes(0), Level::Entries]
+                .map(|level| Tile::at(level, bundle, self.checkpoint.size))
+        };
+        self.source.expect(&mut bundles.clone().flat_map(tiles).flatten().map(Location::Tile));
+        if bundles.end - bundles.start == 1 {
             return Ok(vec![read(bundles.start)?]);
         }
         let bar = progress::steps("Reading the log", bundles.end - bundles.start, 200);

@@ -3,6 +3,8 @@
 //! A ledger, a folder, a pack and a web server are all a [`Source`]. None is
 //! trusted: every byte is checked against its address, or against the checkpoint.
 
+pub mod ahead;
+pub mod batch;
 mod checked;
 mod in_memory;
 mod log;
@@ -15,6 +17,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
+use counterfoil_format::log::Logged;
 use counterfoil_format::log::tile::Tile;
 use counterfoil_format::object::{Address, Blob, File, Kind, MAX_OBJECT, Object, Tree};
 use counterfoil_format::text;
@@ -56,6 +59,19 @@ pub trait Source: Send + Sync {
     /// a long log.
     fn is_pack(&self) -> bool {
         false
+    }
+
+    /// Whether each file costs a wait, so that it pays to say what will be read.
+    fn is_distant(&self) -> bool {
+        false
+    }
+
+    /// Says that these files will be opened soon. It does not wait for them.
+    fn expect(&self, _locations: &mut dyn Iterator<Item = Location>) {}
+
+    /// The same for the objects of these entries, which may come in a [`batch`].
+    fn expect_logged(&self, entries: &[&Logged]) {
+        self.expect(&mut entries.iter().map(|logged| Location::Object(logged.subject)));
     }
 
     /// The error for bytes that do not hash to their address.
@@ -202,6 +218,18 @@ impl dyn Source + '_ {
 impl Source for Layers<'_> {
     fn open(&self, location: &Location) -> Result<Option<Stream<'_>>> {
         self.0.iter().find_map(|layer| layer.open(location).transpose()).transpose()
+    }
+
+    fn is_distant(&self) -> bool {
+        self.0.first().is_some_and(|first| first.is_distant())
+    }
+
+    fn expect(&self, locations: &mut dyn Iterator<Item = Location>) {
+        self.0.iter().take(1).for_each(|first| first.expect(locations));
+    }
+
+    fn expect_logged(&self, entries: &[&Logged]) {
+        self.0.iter().take(1).for_each(|first| first.expect_logged(entries));
     }
 
     fn wrong_bytes(&self, address: &Address) -> Error {

@@ -1,6 +1,7 @@
 //! Objects that a verifier holds privately, laid under a published ledger.
 
 use counterfoil_format::error::{Error, Result};
+use counterfoil_format::log::Logged;
 use counterfoil_format::object::Address;
 
 use super::{Layers, Location, Source, Stream};
@@ -18,6 +19,18 @@ impl Source for WithPrivateCopies<'_> {
 
     fn wrong_bytes(&self, address: &Address) -> Error {
         self.0.wrong_bytes(address)
+    }
+
+    fn is_distant(&self) -> bool {
+        self.0.is_distant()
+    }
+
+    fn expect(&self, locations: &mut dyn Iterator<Item = Location>) {
+        self.0.expect(locations);
+    }
+
+    fn expect_logged(&self, entries: &[&Logged]) {
+        self.0.expect_logged(entries);
     }
 
     fn is_working_ledger(&self) -> bool {

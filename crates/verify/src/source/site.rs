@@ -11,6 +11,9 @@ pub const SMALL: u64 = 1 << 20;
 /// The list of its own files that `publish` keeps at a destination. No pack has one.
 pub const WRITTEN: &str = "written.json";
 
+/// An attachment that points to the changes of key, as `KIND ADDRESS` lines. It is only a hint.
+pub const KEY_CHANGES: &str = "key-changes";
+
 /// The pages at the top of a site.
 const TOP_PAGES: [&str; 3] = ["index", "verify", "verifier"];
 
