@@ -10,6 +10,7 @@ mod faults;
 mod files;
 mod forger;
 mod format;
+mod format_0_2;
 mod grader;
 mod import;
 mod intake;

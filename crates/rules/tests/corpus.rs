@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// One for each released version, oldest first.
-const CORPORA: [&[u8]; 1] = [include_bytes!("corpus/rules-1.json.gz")];
+const CORPORA: [&[u8]; 2] =
+    [include_bytes!("corpus/rules-1.json.gz"), include_bytes!("corpus/rules-2.json.gz")];
 
 #[derive(Deserialize)]
 struct Corpus {

@@ -7,6 +7,7 @@ A refused case cannot be sealed. Its judge files come from a sound run, with the
 release is shown to refuse the same flaw in a config, in a model's reply or in the evidence.
 
 This script is the record of the method. The corpus is frozen: never make it again with a later build.
+generate_2.py uses its parts, so a change here must leave what it makes with that release as it is.
 """
 
 import base64
@@ -19,6 +20,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from random import Random
@@ -44,13 +46,17 @@ class Case:
     dataset: Files
     recording: Files
     seed: int = 1
-    refused: bool = False
     # A setting that the release refuses: its path in judge.json, then its value.
     bad_setting: list[Any] = field(default_factory=list)
     # The body with which the model answers, if it is one that the release refuses.
     bad_reply: str | None = None
     # The run that the model judged, if it is not this one.
     judged: "Case | None" = None
+
+
+# A run's exit code, and the files of its trees.
+Sealed = tuple[int, dict[str, Files]]
+Seal = Callable[[Case], Sealed]
 
 
 def completion(content: Any, finish: str | None = "stop", choices: int = 1, **message: Any) -> str:
@@ -135,40 +141,50 @@ def read(folder: Path) -> Files:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def seal(binary: Path, case: Case) -> tuple[int, dict[str, Files]]:
-    """Seals a case in a new ledger, and returns its exit code and the files of its trees."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+@dataclass
+class Auditor:
+    """Works on one case, in a folder and a ledger of its own."""
 
-        def run(*arguments: str) -> Any:
-            command, home = [str(binary), "--json", *arguments], {"COUNTERFOIL_HOME": str(folder / "home")}
-            done = subprocess.run(command, cwd=folder, env=home, capture_output=True, text=True, check=False)
-            if done.returncode in (2, 3) and arguments[0] in ("seal", "judge"):
-                raise Refused(f"{case.name}: {json.loads(done.stdout)['error']}")
-            assert done.returncode == 0, (case.name, done.stderr)
-            return json.loads(done.stdout)
+    binary: Path
+    folder: Path
+    case: Case
 
-        def lay_out(case: Case) -> list[str]:
-            config = {**case.config, "dataset": {"path": case.name}}
-            text = "".join(f"{key} = {toml(table)}\n" for key, table in config.items())
-            write(folder, {"audit.toml": text.encode()})
-            write(folder / case.name, case.dataset)
-            if "manifest.json" in case.recording:
-                write(folder / case.name, case.recording)
-                return ["audit.toml"]
-            write(folder / "recording", case.recording)
-            return ["audit.toml", "--recording", run("add", "recording", "recording")["address"]]
+    @classmethod
+    def seal(cls, binary: Path, case: Case) -> Sealed:
+        with tempfile.TemporaryDirectory() as name:
+            auditor = cls(binary, Path(name), case)
+            auditor.run("init")
+            sealed = auditor.audit()
+            auditor.run("checkout", sealed["run"], "out")
+            return sealed["exit_code"], {kind: read(auditor.folder / "out" / kind) for kind in [*TREES, "report"]}
 
-        run("init")
-        if "model_judge" in case.config:
-            Model.bad_reply = case.bad_reply
-            run("judge", *lay_out(case.judged or case))
-        sealed = run("seal", *lay_out(case), f"--seed={case.seed}")
-        run("checkout", sealed["run"], "out")
-        return sealed["exit_code"], {kind: read(folder / "out" / kind) for kind in [*TREES, "report"]}
+    def run(self, *arguments: str) -> Any:
+        command, home = [str(self.binary), "--json", *arguments], {"COUNTERFOIL_HOME": str(self.folder / "home")}
+        done = subprocess.run(command, cwd=self.folder, env=home, capture_output=True, text=True, check=False)
+        if done.returncode in (2, 3) and arguments[0] in ("seal", "judge"):
+            raise Refused(f"{self.case.name}: {json.loads(done.stdout)['error']}")
+        assert done.returncode == 0, (self.case.name, done.stderr)
+        return json.loads(done.stdout)
+
+    def lay_out(self, case: Case) -> list[str]:
+        config = {**case.config, "dataset": {"path": case.name}}
+        text = "".join(f"{key} = {toml(table)}\n" for key, table in config.items())
+        write(self.folder, {"audit.toml": text.encode()})
+        write(self.folder / case.name, case.dataset)
+        if "manifest.json" in case.recording:
+            write(self.folder / case.name, case.recording)
+            return ["audit.toml"]
+        write(self.folder / "recording", case.recording)
+        return ["audit.toml", "--recording", self.run("add", "recording", "recording")["address"]]
+
+    def audit(self) -> Any:
+        if "model_judge" in self.case.config:
+            Model.bad_reply = self.case.bad_reply
+            self.run("judge", *self.lay_out(self.case.judged or self.case))
+        return self.run("seal", *self.lay_out(self.case), f"--seed={self.case.seed}")
 
 
-def judge_of_refused(binary: Path, case: Case) -> Files:
+def judge_of_refused(seal: Seal, case: Case) -> Files:
     """Shows that the release refuses the case, and returns the judge files that it would have been sealed with."""
     config = json.loads(json.dumps(case.config))
     if case.bad_setting:
@@ -178,15 +194,15 @@ def judge_of_refused(binary: Path, case: Case) -> Files:
             table = table.setdefault(step, {})
         table["floor" if path == ["floors"] else key] = {"replace": value} if isinstance(value, list) else value
     try:
-        seal(binary, replace(case, config=config))
+        seal(replace(case, config=config))
     except Refused as refusal:
         print(refusal)
     else:
         raise AssertionError(f"{case.name} was not refused")
     sound = replace(case, bad_reply=None) if case.bad_reply else Case("sound", case.config, *inputs.sound())
-    judge = seal(binary, case.judged or sound)[1]["judge"]
+    judge = seal(case.judged or sound)[1]["judge"]
     if case.judged:
-        judge["judge.json"] = seal(binary, sound)[1]["judge"]["judge.json"]
+        judge["judge.json"] = seal(sound)[1]["judge"]["judge.json"]
     if case.bad_setting:
         table = settings = json.loads(judge["judge.json"])
         for step in path:
@@ -329,66 +345,94 @@ def refused_cases(lean: Callable[..., Json]) -> Iterator[Case]:
     yield Case("judgment-missing", config, *split(two), judged=judged)
 
 
-def check_reach(reports: list[Json], lists: Lists) -> None:
+def check_reach(reports: list[Json], lists: Lists, reason_count: int) -> None:
     suites = [suite for report in reports for suite in report["suites"]]
     reasons = {reason for suite in suites for reason in [*suite["failures"], *suite["unverifiable"]]}
-    assert len(reasons) == 39, sorted(reasons)
+    assert len(reasons) == reason_count, sorted(reasons)
     verdicts = {(suite["suite"], suite["verdict"]) for suite in suites}
     assert verdicts == {(suite, verdict) for suite in SUITES for verdict in ("PASS", "FAIL")}, sorted(verdicts)
     groups = [group for suite in suites if suite["suite"] == "multilingual" for group in suite["groups"]]
     assert len(lists) == 11 and set(lists) <= {group["group"] for group in groups if 0 < group["score"] < 1}
 
 
-def main(binary: Path) -> None:
-    defaults = seal(binary, Case("defaults", audit("smoke"), *inputs.sound()))[1]["judge"]["judge.json"]
+def default_lists(seal: Seal) -> Lists:
+    defaults = seal(Case("defaults", audit("smoke"), *inputs.sound()))[1]["judge"]["judge.json"]
     lists: Lists = json.loads(defaults)["languages"]
+    return lists
 
-    def lean(*suites: str, **judge: Json) -> Json:
-        """An audit with the long lists cut short, whose judge.json is small and quick to compile."""
-        cut = {
-            code: {name: {"replace": entries[:2]} for name, entries in profile.items() if len(entries) > 8}
-            for code, profile in lists.items()
-        }
-        return audit(*suites, judge={"languages": cut, **judge})
 
-    keys: dict[bytes, str] = {}
-    cases, reports = [], []
-    refused = (replace(case, name=f"refused-{case.name}", refused=True) for case in refused_cases(lean))
-    for case in [*graded_cases(lists, lean), *refused]:
+def lean_audit(lists: Lists, /, *suites: str, **judge: Json) -> Json:
+    """An audit with the long lists cut short, whose judge.json is small and quick to compile."""
+    cut = {
+        code: {name: {"replace": entries[:2]} for name, entries in profile.items() if len(entries) > 8}
+        for code, profile in lists.items()
+    }
+    return audit(*suites, judge={"languages": cut, **judge})
+
+
+@dataclass
+class Corpus:
+    keys: dict[bytes, str] = field(default_factory=dict)
+    cases: list[Json] = field(default_factory=list)
+    reports: list[Json] = field(default_factory=list)
+
+    def add(self, case: Case, exit_code: int | None, trees: dict[str, Files]) -> None:
+        """A case with no exit code is one that the rules refuse."""
         addresses, expect = dict.fromkeys([*TREES, "harness"], "0" * 64), None
-        if case.refused:
-            trees = {"dataset": case.dataset, "recording": case.recording, "judge": judge_of_refused(binary, case)}
-        else:
-            exit_code, trees = seal(binary, case)
-            assert (trees["dataset"], trees["recording"]) == (case.dataset, case.recording), case.name
-            reports.append(json.loads(trees["report"]["report.json"]))
-            addresses = {kind: reports[-1]["provenance"][kind] for kind in addresses}
+        if exit_code is not None:
+            self.reports.append(json.loads(trees["report"]["report.json"]))
+            addresses = {kind: self.reports[-1]["provenance"][kind] for kind in addresses}
             digests = {name: blake3(content).hexdigest() for name, content in trees["report"].items()}
             expect = {"exit_code": exit_code, **digests}
+        keys = self.keys
         files = {
             kind: {path: keys.setdefault(content, f"{path}#{len(keys)}") for path, content in trees[kind].items()}
             for kind in TREES
         }
-        cases.append(
+        self.cases.append(
             {"name": case.name, "seed": case.seed, **files, "addresses": addresses, "expect": expect or "refused"}
         )
-    check_reach(reports, lists)
-    assert len({case["name"] for case in cases}) == len(cases)
 
-    def stored(content: bytes) -> Json:
-        try:
-            return {"text": content.decode()}
-        except UnicodeDecodeError:
-            return {"base64": base64.b64encode(content).decode()}
+    def add_refused(self, seal: Seal, case: Case) -> None:
+        case = replace(case, name=f"refused-{case.name}")
+        trees = {"dataset": case.dataset, "recording": case.recording, "judge": judge_of_refused(seal, case)}
+        self.add(case, None, trees)
 
-    # Files of one name lie together, which lets gzip share what they repeat.
-    by_name = sorted(keys.items(), key=lambda entry: entry[1].split("#")[0])
-    corpus = {"files": {key: stored(content) for content, key in by_name}, "cases": cases}
-    with Path(__file__).with_name("rules-1.json.gz").open("wb") as out, gzip.GzipFile("", "wb", 9, out, 0) as packed:
-        packed.write(jsonl([corpus]))
-    print(f"{len(cases)} cases, {len(reports)} graded, {sum(report['questions'] for report in reports)} items")
+    def save(self, name: str) -> None:
+        assert len({case["name"] for case in self.cases}) == len(self.cases)
+
+        def stored(content: bytes) -> Json:
+            try:
+                return {"text": content.decode()}
+            except UnicodeDecodeError:
+                return {"base64": base64.b64encode(content).decode()}
+
+        # Files of one name lie together, which lets gzip share what they repeat.
+        by_name = sorted(self.keys.items(), key=lambda entry: entry[1].split("#")[0])
+        corpus = {"files": {key: stored(content) for content, key in by_name}, "cases": self.cases}
+        with Path(__file__).with_name(name).open("wb") as out, gzip.GzipFile("", "wb", 9, out, 0) as packed:
+            packed.write(jsonl([corpus]))
+        items = sum(report["questions"] for report in self.reports)
+        print(f"{len(self.cases)} cases, {len(self.reports)} graded, {items} items")
+
+
+def start_model() -> None:
+    threading.Thread(target=HTTPServer(("127.0.0.1", PORT), Model).serve_forever, daemon=True).start()
+
+
+def main(seal: Seal) -> None:
+    lists, corpus = default_lists(seal), Corpus()
+    lean = partial(lean_audit, lists)
+    for case in graded_cases(lists, lean):
+        exit_code, trees = seal(case)
+        assert (trees["dataset"], trees["recording"]) == (case.dataset, case.recording), case.name
+        corpus.add(case, exit_code, trees)
+    for case in refused_cases(lean):
+        corpus.add_refused(seal, case)
+    check_reach(corpus.reports, lists, 39)
+    corpus.save("rules-1.json.gz")
 
 
 if __name__ == "__main__":
-    threading.Thread(target=HTTPServer(("127.0.0.1", PORT), Model).serve_forever, daemon=True).start()
-    main(Path(sys.argv[1]).resolve())
+    start_model()
+    main(partial(Auditor.seal, Path(sys.argv[1]).resolve()))
