@@ -47,7 +47,11 @@ impl<'a> Verifier<'a> {
         let mut stage = Stage::new(SecretScan::Off);
         let files = stage.scan_with(path, &select)?.files;
         if files.is_empty() {
-            bail!(Input, "{} is neither a ledger nor a report", path.display());
+            bail!(
+                Input,
+                "{} is neither a ledger nor a report, because it holds no file; name a pack, a published folder or a report's file",
+                path.display()
+            );
         }
         self.verify_files(
             &path.display().to_string(),

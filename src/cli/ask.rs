@@ -17,7 +17,7 @@ pub fn yes_or_no(
     flags: &str,
 ) -> Result<Option<bool>> {
     if !std::io::stdin().is_terminal() {
-        bail!(Input, "{refusal}: there is no terminal to ask on, so pass {flags}");
+        bail!(Input, "{refusal}. There is no terminal on which to ask you, so pass {flags}");
     }
     context.tell(Terminal::default().line(question));
     let mut answer = String::new();

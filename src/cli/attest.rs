@@ -117,7 +117,9 @@ impl Attest {
             );
         }
         all.retain(|one| item_of(one).is_none_or(|id| !self.leave_out.contains(&id)));
-        let Some(first) = all.first() else { bail!(Input, "nothing is left to log") };
+        let Some(first) = all.first() else {
+            bail!(Input, "--leave-out leaves nothing to log, so nothing was logged")
+        };
         let (run, Predicate { verifier, said, .. }) = first.open()?;
         let (ledger, home) = (context.ledger()?, context.home()?);
         let logged = log_statements(&ledger.writer(&home)?, &all, &self.clear)?;

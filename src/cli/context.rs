@@ -85,7 +85,7 @@ impl Context {
             Some(ledger) => Ok(ledger),
             None => bail!(
                 Input,
-                "there is no ledger in this folder or above it; `counterfoil init` makes one, and --ledger names one"
+                "there is no ledger in this folder or above it. Make one with `counterfoil init`, or say where yours is with --ledger"
             ),
         }
     }

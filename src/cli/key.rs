@@ -148,7 +148,10 @@ impl Change {
                     ),
                 };
                 if since.is_some_and(|since| since > now) {
-                    bail!(Input, "--since is in the future");
+                    bail!(
+                        Input,
+                        "--since is in the future; give the earliest time at which someone else may have had the key"
+                    );
                 }
                 if key == present {
                     rotation::rotate(&ledger, &home, to.as_deref())?;
@@ -223,7 +226,10 @@ fn pin(
         pins.keys.extend((!remove).then_some(key));
     }
     if remove && *pins == before {
-        bail!(Input, "{what} is not pinned");
+        bail!(
+            Input,
+            "{what} is not pinned, so there is nothing to remove; `counterfoil trust` lists what is"
+        );
     }
     Ok(())
 }

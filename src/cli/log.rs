@@ -114,7 +114,7 @@ impl Log {
         let (since, until) =
             (self.since.as_ref().map(|day| day.start), self.until.as_ref().map(|day| day.end));
         if since.zip(until).is_some_and(|(since, until)| since >= until) {
-            bail!(Input, "--since is later than --until");
+            bail!(Input, "--since is later than --until, so no entry could match; swap them");
         }
         let last = (!self.all).then_some(self.limit.saturating_add(1));
         let mut entries = Vec::new();

@@ -21,7 +21,7 @@ pub(super) fn parse_key(given: &str) -> Result<VerifierKey> {
         false if !given.contains('+') => {
             bail!(
                 Input,
-                "{given} is neither a file nor a verifier key, which reads ORIGIN+ID+BASE64"
+                "{given} is neither a file nor a verifier key. A key is one line of the form ORIGIN+ID+BASE64, which the auditor prints with `counterfoil key`"
             )
         }
         false => Err(error),

@@ -74,7 +74,10 @@ impl TrustArgs {
     pub fn options(&self, context: &Context) -> Result<Options> {
         let named = |name: &String| match name.parse() {
             Ok(Named::Folder(folder)) if !folder.exists() => {
-                bail!(Input, "{name} is neither a folder nor an address")
+                bail!(
+                    Input,
+                    "{name} is neither a folder nor an address; give --harness your own copy of the grading code, or its address"
+                )
             }
             Err(too_short) => {
                 let own = context.own_harness(name)?;

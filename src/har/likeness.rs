@@ -22,7 +22,7 @@ impl Typed {
     pub fn new(option: &str, text: &str) -> Result<Self> {
         let typed = Self { text: text.trim().into(), letters: letters(text) };
         if typed.letters.len() < 2 {
-            bail!(Input, "{option} needs the words that the page showed");
+            bail!(Input, "{option} has no words in it; give it the text as the page showed it");
         }
         Ok(typed)
     }

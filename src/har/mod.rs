@@ -77,7 +77,10 @@ pub fn draft(har: &[u8], asked: &str, answered: &str) -> Result<Draft> {
         .map_err(|error| error.about("this exchange cannot be repeated as it was saved"))?;
     let files = [(CONFIG, text), (config::QUESTIONS, config::questions(&asked, &answered)?)];
     if let Some((name, _)) = files.iter().find(|(_, text)| secrets.is_in(text)) {
-        bail!(Input, "{name} would hold a cookie or a key from the file, so nothing was written");
+        bail!(
+            Input,
+            "{name} would hold a cookie or a key from the file, so nothing was written. Write the [adapter] table by hand, and keep the key in an environment variable"
+        );
     }
     Ok(Draft {
         files,

@@ -52,7 +52,7 @@ impl<'a> Requests<'a> {
             Body::Form(_) => keys.insert("form".into(), to_toml(&body)),
             Body::Other(_) => bail!(
                 Input,
-                "request {} is needed, but its body is neither JSON nor a plain form",
+                "request {} is needed, but its body is neither JSON nor a plain form, so `record` cannot repeat it. Reach this system with a `command` adapter instead",
                 exchange.number
             ),
         };

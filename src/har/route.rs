@@ -170,7 +170,7 @@ fn without_answer(har: &Har, asking: &[usize]) -> Result<Route> {
     if let Some(failed) = asked().next().filter(|_| asked().all(|own| own.status >= 300)) {
         bail!(
             Input,
-            "request {} carries the question, but got the status {}, and not an answer",
+            "request {} carries the question, but got the status {}, and not an answer. Ask again in the browser until the page answers, and save a new file",
             failed.number,
             failed.status
         );

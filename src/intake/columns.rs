@@ -207,7 +207,7 @@ impl Hints {
             } else if !headings.iter().any(|own| is_same(own, heading)) {
                 bail!(
                     Input,
-                    "{file} has no column {heading:?}, which `columns` names as `{field}`"
+                    "{file} has no column {heading:?}, which `columns` names as `{field}`; correct the heading in the file or in the config"
                 );
             }
         }

@@ -35,7 +35,9 @@ pub struct Loaded {
 pub fn dataset_path(config: &Config, live: bool) -> Result<PathBuf> {
     let asked = config.location("adapter", "questions")?.filter(|_| live);
     asked.or(config.location("dataset", "path")?).ok_or_else(|| {
-        config.fault("[dataset] needs a `path`: a file of questions, or a bundle's folder")
+        config.fault(
+            "[dataset] needs a `path` that names your file of questions, or a bundle's folder",
+        )
     })
 }
 
@@ -117,7 +119,11 @@ impl Loose {
         match &self.items {
             Some(items) => Ok(items),
             None => {
-                bail!(Input, "{} has no items.jsonl, items.csv or manifest.json", folder.display())
+                bail!(
+                    Input,
+                    "{} has no items.jsonl, items.csv or manifest.json; name the file of questions itself, and not its folder",
+                    folder.display()
+                )
             }
         }
     }

@@ -50,7 +50,7 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Vec<String>)> {
     let bytes = rewritten.as_deref().unwrap_or(file.bytes);
     let opened = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).ok();
     let mut book = opened
-        .ok_or("this is no workbook that can be read; it may be damaged, or have a password")
+        .ok_or("this is no workbook that can be read; it may be damaged, or have a password. Open it, and save it again as xlsx with no password")
         .or_input(&name)?;
     let mut names = book.sheet_names();
     if let Some(only) = only {

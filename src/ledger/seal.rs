@@ -124,7 +124,9 @@ fn draft_once(config: &Config, options: &Options, ledger: Option<&Ledger>) -> Re
         (seed, None) => seed,
     };
     if reviewed.as_ref().is_some_and(|(_, run)| run.own_system != config.target.own_system) {
-        return Err(config.fault("`own_system` is not what it was in the run that was reviewed"));
+        return Err(config.fault(
+            "`own_system` is not what it was in the run that was reviewed; put it back as it was",
+        ));
     }
     let secret = ledger.filter(|_| !options.unsealed).map(Ledger::secret).transpose()?;
     if let Some((ledger, recording)) = ledger.zip(trees.get(&Kind::Recording)) {
@@ -390,7 +392,10 @@ fn gather(
 
 fn check_adopted(published: Side, replay: &Replay) -> Result<()> {
     if published.files.is_empty() {
-        bail!(Input, "the published report holds no file");
+        bail!(
+            Input,
+            "the published report holds no file; give --report the report's file, or the folder that holds it"
+        );
     }
     let files = diff::counterparts(published.files, &replay.report);
     match diff::files(published, Side { files: &files, ..replay.side("replayed") }) {

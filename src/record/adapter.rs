@@ -51,7 +51,10 @@ impl Adapter {
             Some(kind) => kind,
             None if is_exchange => "http".into(),
             None => {
-                bail!(Input, "`kind` is missing: http, openai_chat or command. Or give a `preset`")
+                bail!(
+                    Input,
+                    "`kind` is missing; write http, openai_chat or command to say how the target is reached, or give a `preset`"
+                )
             }
         };
         let (route, mut description) = match kind.as_str() {
@@ -82,7 +85,10 @@ impl Adapter {
         keys.take::<String>("questions")?;
         keys.finish()?;
         if !adapter.asks(true) {
-            bail!(Input, "the request never uses {{prompt}}, so no question would be asked");
+            bail!(
+                Input,
+                "the request never uses {{prompt}}, so no question would be asked; write {{prompt}} where the question belongs"
+            );
         }
         Ok(adapter)
     }
@@ -251,7 +257,7 @@ fn program(keys: &mut Keys, folder: &Path) -> Result<(Route, Value)> {
     } else if !reading.captures.is_empty() {
         bail!(
             Input,
-            "a command cannot `capture`; it can name a conversation at `conversation_pointer`"
+            "a command cannot `capture` values; if its output names the conversation, say where with `conversation_pointer`"
         );
     }
     let program = Program::read(keys, folder, reading.answers())?;

@@ -98,7 +98,10 @@ impl Draft {
 
     pub fn check_size(&self, limit: u64) -> Result<()> {
         if self.sizes.0.max(self.sizes.1) as u64 > limit {
-            bail!(Unfinished, "the answer is over {limit} bytes");
+            bail!(
+                Unfinished,
+                "the answer is over {limit} bytes; raise `max_response_bytes` under [adapter] if answers can be that long"
+            );
         }
         Ok(())
     }

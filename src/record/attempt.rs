@@ -244,5 +244,5 @@ fn turnstile(ledger: &Ledger) -> PathBuf {
 }
 
 fn busy() -> Error {
-    Error::Unfinished("another process has this recording's journal".into())
+    Error::Unfinished("another process has this recording's journal open; wait for the other `counterfoil` command to end, and try again".into())
 }

@@ -127,7 +127,10 @@ pub fn headers(keys: &mut Keys, api: Option<Api>, default_key: Option<&str>) -> 
     let given: Map<String, Value> = keys.take("headers")?.unwrap_or_default();
     let mut headers: Map<_, _> = given.into_iter().map(|(k, v)| (k.to_lowercase(), v)).collect();
     if let Some(name) = OURS.iter().find(|name| headers.contains_key(**name)) {
-        bail!(Input, "the {name} header cannot be set; `contact` adds to the user agent");
+        bail!(
+            Input,
+            "the {name} header cannot be set, because Counterfoil writes it; remove it. To add your address to the user agent, use `contact`"
+        );
     }
     if let Some(api) = api {
         let (name, prefix) = match api {
@@ -152,7 +155,10 @@ pub fn parameters(keys: &mut Keys) -> Result<Map<String, Value>> {
     let parameters: Map<_, _> = keys.take("parameters")?.unwrap_or_default();
     let ours = ["model", "messages", "system", "stream", "n"];
     match ours.iter().find(|name| parameters.contains_key(**name)) {
-        Some(name) => bail!(Input, "`parameters` cannot set `{name}`"),
+        Some(name) => bail!(
+            Input,
+            "`parameters` cannot set `{name}`, because Counterfoil fills that in; remove it"
+        ),
         None => Template(parameters.clone().into()).check(&[]).map(|()| parameters),
     }
 }

@@ -36,7 +36,10 @@ impl Program {
     pub fn read(keys: &mut Keys, folder: &Path, replies_in_json: bool) -> Result<Self> {
         let command: Vec<String> = keys.need("command", r#"a list, as ["python3", "bot.py"]"#)?;
         if command.first().is_none_or(|program| program.contains('{')) {
-            bail!(Input, "`command` must start with a program's name");
+            bail!(
+                Input,
+                "`command` must start with a program's name, as in [\"python3\", \"ask.py\"]"
+            );
         }
         let in_arguments = Template(command.clone().into()).asks();
         let stdin = match (keys.take::<String>("input")?.as_deref(), keys.take("stdin")?) {
@@ -44,11 +47,17 @@ impl Program {
             (Some("none"), None) => "".into(),
             (None, None) if in_arguments => "".into(),
             (None | Some("text"), None) => "{prompt}".into(),
-            _ => bail!(Input, "`input` is json with [adapter.stdin], and text or none without"),
+            _ => bail!(
+                Input,
+                "`input` does not fit the rest: write \"json\" if there is an [adapter.stdin] table, and \"text\" or \"none\" if there is not"
+            ),
         };
         let output = if replies_in_json { "json" } else { "text" };
         if keys.take::<String>("output")?.is_some_and(|stated| stated != output) {
-            bail!(Input, "`output` is json with a `response_pointer`, and text without");
+            bail!(
+                Input,
+                "`output` does not fit the rest: write \"json\" if there is a `response_pointer`, and \"text\" if there is not"
+            );
         }
         let workdir = folder.join(keys.take::<PathBuf>("workdir")?.unwrap_or(".".into()));
         Ok(Self {
@@ -68,7 +77,10 @@ impl Program {
     pub fn check_prompt(&self, prompt: &str) -> Result<()> {
         let mut options = self.command.iter().take_while(|argument| *argument != "--");
         if prompt.starts_with('-') && options.any(|argument| argument.starts_with("{prompt}")) {
-            bail!(Input, "it starts with `-`; put \"--\" before {{prompt}} or use standard input");
+            bail!(
+                Input,
+                "it starts with `-`, so the program could take it for an option; put \"--\" before {{prompt}} or use standard input"
+            );
         }
         Ok(())
     }
@@ -121,7 +133,10 @@ impl Program {
         let started = Instant::now();
         let go_on = || {
             if started.elapsed() > timeout {
-                bail!(Unfinished, "the program did not answer in time");
+                bail!(
+                    Unfinished,
+                    "the program did not answer in time; raise `timeout_seconds` if it needs longer"
+                );
             }
             interrupt.check()
         };

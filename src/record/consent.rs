@@ -54,7 +54,10 @@ impl GoNoGo {
         };
         keys.finish()?;
         if section.decided_on > Timestamp::now().to_zoned_datetime(EARLIEST.to_time_zone()).date() {
-            bail!(Input, "`decided_on` is in the future");
+            bail!(
+                Input,
+                "`decided_on` is in the future; give the day on which the decision was made"
+            );
         }
         Ok(section)
     }
@@ -64,7 +67,11 @@ impl GoNoGo {
         let Some(path) = &self.adversarial_permission else { return Ok(None) };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match stage.scan_as(path, &format!("permission/{name}"))? {
-            File { size: 0, .. } => bail!(Input, "the permission {} is empty", path.display()),
+            File { size: 0, .. } => bail!(
+                Input,
+                "the permission {} is empty; attach the owner's written permission, or remove `adversarial_permission`",
+                path.display()
+            ),
             file => Ok(Some(file)),
         }
     }

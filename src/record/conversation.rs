@@ -117,7 +117,10 @@ impl<'a, 'c> Conversation<'a, 'c> {
     ) -> Result<()> {
         let (adapter, secrets) = (self.caller.adapter, self.caller.secrets);
         if let Some(name) = step.templates().iter().find_map(|part| part.lacking(&self.turn)) {
-            bail!(Unfinished, "no step has captured {{{name}}} for this turn");
+            bail!(
+                Unfinished,
+                "no step has captured {{{name}}} for this turn; add it to the `capture` of a step that runs before it is used"
+            );
         }
         let url = step.link.fill(&self.turn, &web.url, &web.origins)?;
         let mut request = web.request(step, url.clone(), &self.turn, secrets);

@@ -49,7 +49,7 @@ pub fn judge(
     interrupt: &Interrupt,
 ) -> Result<Judged> {
     let model = ModelJudge::for_harness(config, evidence.tree(Kind::Harness)?)?
-        .ok_or_else(|| config.fault("it needs a [model_judge] table"))?;
+        .ok_or_else(|| config.fault("it needs a [model_judge] table that names the model; without one, `counterfoil seal` grades the answers by itself"))?;
     let (settings, recording) =
         (evidence.tree(Kind::Judge)?, evidence.tree(Kind::Recording)?.address());
     let Answered { dataset, responses, .. } = builtin::reader(&evidence.trees)

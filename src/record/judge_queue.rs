@@ -56,7 +56,7 @@ pub(super) fn ask_all(
     })?;
     failure.get().map_or(Ok(()), |failure| {
         Err(Error::Unfinished(format!(
-            "{failure}. Nothing was sealed; `judge` will go on from here, with {} to go",
+            "{failure}. Nothing was sealed. Run `counterfoil judge` again, and it will go on from here, with {} to go",
             cases.len() - kept.load(Ordering::Relaxed)
         )))
     })

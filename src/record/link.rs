@@ -92,10 +92,16 @@ pub fn parse(text: &str) -> Result<Url> {
     if url.query_pairs().any(|(name, value)| is_secret(&name.to_lowercase(), &value))
         || secrets::find(text.as_bytes()).is_some()
     {
-        bail!(Input, "the endpoint holds a credential; send it as a header, from the environment");
+        bail!(
+            Input,
+            "the endpoint holds a credential, which would be sealed with the plan; keep it in an environment variable, and send it as a header"
+        );
     }
     if url.host_str().is_some_and(|host| host.contains('{')) {
-        bail!(Input, "a URL's host cannot have a placeholder: the plan fixes the hosts");
+        bail!(
+            Input,
+            "a URL's host cannot have a placeholder, because the plan must list every host that is asked; write the host out"
+        );
     }
     Ok(url)
 }

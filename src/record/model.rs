@@ -50,7 +50,7 @@ impl ModelJudge {
     pub fn for_harness(config: &Config, harness: &Tree) -> Result<Option<Self>> {
         let judge = Self::of(config)?;
         if judge.is_some() && !HARNESSES.properties(Some(harness)).built_in {
-            return Err(config.fault("only the built-in grader can use [model_judge]"));
+            return Err(config.fault("only the built-in grader can use [model_judge]; remove that table, or grade without another harness"));
         }
         Ok(judge)
     }
@@ -62,7 +62,9 @@ impl ModelJudge {
         let (endpoint, default_key) = match (keys.take::<String>("endpoint")?, api) {
             (Some(endpoint), _) => (endpoint, None),
             (None, Api::Anthropic) => (ANTHROPIC.into(), Some("ANTHROPIC_API_KEY")),
-            (None, Api::OpenAi) => bail!(Input, "`endpoint` is missing: the server's URL"),
+            (None, Api::OpenAi) => {
+                bail!(Input, "`endpoint` is missing; give the URL of the model's server")
+            }
         };
         let mut url = link::parse(&endpoint)?;
         client::complete(&mut url, api);

@@ -62,11 +62,17 @@ impl Originals {
             if entry.file_type().is_dir() {
                 continue;
             } else if !entry.file_type().is_file() {
-                bail!(Unfinished, "the attachment {name:?} is a link or a device; copy it there");
+                bail!(
+                    Unfinished,
+                    "the attachment {name:?} is a link or a device; have your program put a copy of the file in the attachments folder"
+                );
             }
             let size = entry.metadata().or_unfinished(&name)?.len();
             let Some(left) = limit.checked_sub(size) else {
-                bail!(Unfinished, "with {name:?}, the attachments of one turn are too large");
+                bail!(
+                    Unfinished,
+                    "with {name:?}, the attachments of one turn are too large; have your program save fewer or smaller files"
+                );
             };
             let bytes = match String::from_utf8(fs::read(entry.path()).or_unfinished(&name)?) {
                 Ok(text) => secrets.redact_body(&text).into_bytes(),

@@ -54,7 +54,10 @@ impl Pace {
         let lock = disk::lock_file(&path)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                bail!(Unfinished, "another counterfoil is calling this endpoint; let it finish")
+                bail!(
+                    Unfinished,
+                    "another counterfoil is calling this endpoint, and only one may at a time; let it finish, and try again"
+                )
             }
             other => other.or_unfinished(path.display())?,
         }

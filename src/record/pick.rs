@@ -49,7 +49,7 @@ impl Condition {
         }
         check_members(text)?;
         let filter = JsonPath::parse(&format!("$['{FILTERED}'][?{text}]"));
-        let filter = filter.ok().ok_or("write it as \"$.body.type == 'end'\"");
+        let filter = filter.ok().ok_or("a condition is written like \"$.body.type == 'end'\"");
         filter.or_input(format_args!("{text:?} is not a condition")).map(Self)
     }
 

@@ -73,9 +73,15 @@ impl Reading {
         let picks = Pick::take_all(keys, "answer", mode)?;
         let place = match keys.take::<String>("response_pointer")? {
             None => Place::Picks(picks),
-            Some(_) if !picks.is_empty() => bail!(Input, "give `answer` or `response_pointer`"),
+            Some(_) if !picks.is_empty() => bail!(
+                Input,
+                "give `answer` or `response_pointer`, but not both: each says where the reply holds the answer"
+            ),
             Some(pointer) if pointer.trim().is_empty() => {
-                bail!(Input, "`response_pointer` is empty: the answer's path, as reply.text")
+                bail!(
+                    Input,
+                    "`response_pointer` is empty; say where the reply holds the answer, as in reply.text"
+                )
             }
             Some(pointer) => match pick::several(&pointer) {
                 Some(path) => Place::Picks(vec![Pick::read(path.into(), mode)?]),
@@ -93,7 +99,10 @@ impl Reading {
             is_text: match keys.take::<String>("format")?.as_deref() {
                 None => false,
                 Some("text") => true,
-                _ => bail!(Input, "`format` can only be \"text\"; JSON and streams are recognised"),
+                _ => bail!(
+                    Input,
+                    "`format` can only be \"text\"; leave it out for JSON and streams, which are recognised without it"
+                ),
             },
             captures: captures.map(capture).collect::<Result<_>>()?,
             conversation_pointer: keys.take("conversation_pointer")?,
@@ -228,7 +237,10 @@ impl Reading {
                     read.add(node, true);
                 }
                 _ if is_blocked => {}
-                Ok(_) => bail!(Unfinished, "the reply's {pointer:?} is not text"),
+                Ok(_) => bail!(
+                    Unfinished,
+                    "the reply's {pointer:?} is not text; point to the part of the reply that holds the words"
+                ),
                 Err(error) => return Err(error),
             },
             Place::Picks(picks) => self.take_messages(picks, frame, draft, &mut read),

@@ -36,7 +36,11 @@ impl Secrets {
     /// Reads the named variables, each of which must be set.
     pub fn from_env(names: BTreeSet<&str>) -> Result<Self> {
         let read = |name: &str| match std::env::var(name).as_deref().map(str::trim) {
-            Ok("") | Err(_) => bail!(Input, "set the environment variable {}", text::line(name)),
+            Ok("") | Err(_) => bail!(
+                Input,
+                "the config takes a secret from the environment, and it is not there; set the environment variable {}",
+                text::line(name)
+            ),
             Ok(value) => Ok((name.to_owned(), value.to_owned())),
         };
         Self::of(names.into_iter().map(read).collect::<Result<_>>()?)

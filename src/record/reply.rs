@@ -107,7 +107,10 @@ impl Reply<'_, '_> {
             }
         }
         if self.reading.done.is_some() && !self.is_over() {
-            bail!(Unfinished, "the stream broke off: no frame of it met `done`");
+            bail!(
+                Unfinished,
+                "the stream broke off: no frame of it met `done`. If the answer was whole, check that condition under [adapter]"
+            );
         }
         Ok(())
     }

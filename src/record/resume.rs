@@ -31,11 +31,17 @@ impl Earlier {
             );
         };
         if newest(Kind::Recording, attempt.subject)?.is_some() {
-            bail!(Input, "there is nothing to continue: the last recording is finished");
+            bail!(
+                Input,
+                "there is nothing to continue: the last recording is finished. Grade it with `counterfoil seal`, or leave out --continue to ask again"
+            );
         }
         let unfinished: Result<_> = newest(Kind::Unfinished, attempt.subject);
         let Some(recording) = unfinished?.map(|logged| logged.subject) else {
-            bail!(Input, "the last attempt is still running, or left no recording to continue");
+            bail!(
+                Input,
+                "the last attempt is still running, or left no recording to continue; wait for it, or leave out --continue to start again"
+            );
         };
         let source: &dyn Source = ledger;
         let tree = source.tree(Kind::Recording, &recording)?;

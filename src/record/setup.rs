@@ -83,7 +83,7 @@ impl Setup {
             let cause = "every item is adversarial, so nothing may be asked without permission";
             return Err(config.fault(cause));
         } else if target.repeats() > 1 && !has_rows {
-            return Err(config.fault("only rules 2 of the built-in grader can grade `repeats`"));
+            return Err(config.fault("only rules 2 of the built-in grader can grade `repeats`; remove `repeats`, or grade with those rules"));
         }
         target.check(&items).map_err(|error| config.fault(error))?;
         let method = Evidence::of_trees(&stage, trees.clone());
@@ -201,5 +201,7 @@ impl Setup {
 }
 
 fn tree(trees: &Trees, kind: Kind) -> Result<&Tree> {
-    trees.get(&kind).ok_or_else(|| Error::Input(format!("a plan needs a {kind}")))
+    trees
+        .get(&kind)
+        .ok_or_else(|| Error::Input(format!("a plan needs a {kind}, and the config names none")))
 }

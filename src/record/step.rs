@@ -52,7 +52,9 @@ impl Step {
     pub fn read(table: toml::Table, endpoint: &str) -> Result<Self> {
         let mut keys = Keys::of(table.into())?;
         let body = match (keys.take::<Value>("body")?, keys.take::<toml::Table>("form")?) {
-            (Some(_), Some(_)) => bail!(Input, "give `body` or `form`"),
+            (Some(_), Some(_)) => {
+                bail!(Input, "give `body` or `form`, but not both: a request has only one body")
+            }
             // TOML has no null, so a body may be written as JSON.
             (Some(Value::String(json)), None) => {
                 let json = serde_json::from_str(&json).or_input("`body` is text, but not JSON")?;
@@ -68,7 +70,10 @@ impl Step {
             None | Some("POST") => Method::POST,
             Some("PUT") => Method::PUT,
             Some("PATCH") => Method::PATCH,
-            _ => bail!(Input, "`method` is POST, PUT, PATCH, or GET with no body"),
+            _ => bail!(
+                Input,
+                "`method` must be POST, PUT or PATCH, or GET for a request with no body"
+            ),
         };
         let poll = keys.take::<toml::Value>("poll")?.map(Poll::read).transpose();
         let step = Self {
@@ -83,9 +88,15 @@ impl Step {
         keys.finish()?;
         if let Some(poll) = &step.poll {
             if step.is_asking() {
-                bail!(Input, "a step that polls cannot carry the question: none is asked twice");
+                bail!(
+                    Input,
+                    "a step that polls cannot carry the question, because it would be asked more than once; send the question in an earlier step"
+                );
             } else if poll.until.is_none() && !step.reading.answers() {
-                bail!(Input, "`poll` needs `until`, or its step an `answer`, to know when to stop");
+                bail!(
+                    Input,
+                    "`poll` does not know when to stop; give it `until`, or give its step an `answer`"
+                );
             }
         }
         Ok(step)

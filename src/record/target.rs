@@ -111,7 +111,7 @@ impl Target {
             if !self.may_ask(item) {
                 bail!(
                     Input,
-                    "item {:?} is adversarial, and there is no permission for that",
+                    "item {:?} is adversarial, and there is no permission for that; attach the owner's as `adversarial_permission` under [go_no_go]",
                     item.id
                 );
             }

@@ -102,8 +102,7 @@ impl Web {
         if !self.steps.iter().any(|step| step.reading.answers()) {
             bail!(
                 Input,
-                "`response_pointer` is missing: the answer's path in the reply, as reply.text. In \
-                 steps it is `answer`, as $.body.reply.text"
+                "`response_pointer` is missing; say where the reply holds the answer, as in reply.text. In a step, write `answer` instead, as in $.body.reply.text"
             );
         }
         self.headers.check(&known)

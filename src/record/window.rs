@@ -21,7 +21,10 @@ pub(super) fn admit(window: &Window, now: Timestamp, needed: Duration) -> Result
     let (started, ended) = (window.start <= time, window.end <= time);
     if !(if window.start < window.end { started && !ended } else { started || !ended }) {
         let time = time.strftime("%H:%M");
-        bail!(Unfinished, "it is {time} there, outside the window {window}; run again inside it");
+        bail!(
+            Unfinished,
+            "it is {time} in the target's time zone, which is outside the window {window}; run again inside those hours"
+        );
     }
     let day = if ended { now.date().tomorrow() } else { Ok(now.date()) };
     let closes =

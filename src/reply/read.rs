@@ -41,7 +41,11 @@ impl Returned {
         let headings = Vec::from_iter(table.headings.iter().map(|heading| plain(heading)));
         for name in [ID, REPLY, IN_LOGS, COMMENT] {
             if headings.iter().filter(|heading| *heading == name).count() != 1 {
-                bail!(Input, "{} needs one column `{name}`", table.name);
+                bail!(
+                    Input,
+                    "{} needs one column `{name}`; keep the headings as they were in the sheet that you were sent",
+                    table.name
+                );
             }
         }
         let mut seen = BTreeSet::new();

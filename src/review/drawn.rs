@@ -61,7 +61,11 @@ impl Drawn {
             );
         }
         if marks.is_empty() {
-            bail!(Input, "run {} has no mark of an answer to review", draw.run.short());
+            bail!(
+                Input,
+                "run {} has no mark of an answer to review, because none of its suites marked an answer",
+                draw.run.short()
+            );
         }
         // An item's rows stay together, so that its conversation is read once.
         marks.sort_by_cached_key(|(suite, id)| (report.lot().rank(None, id), *suite));

@@ -35,7 +35,9 @@ impl Returned {
         let columns = Vec::from_iter(table.headings.iter().map(|heading| column(heading)));
         if let Some(absent) = ESSENTIAL.iter().find(|wanted| !columns.contains(&Some(**wanted))) {
             let (name, heading) = (&table.name, absent.heading());
-            return Err(Error::Input(format!("{name} has no column `{heading}`")));
+            return Err(Error::Input(format!(
+                "{name} has no column `{heading}`; keep the headings as `counterfoil review` wrote them"
+            )));
         }
         let mut rows = Vec::new();
         for record in std::mem::take(&mut table.records) {

@@ -68,7 +68,7 @@ impl<'a> Reviews<'a> {
         if draws.is_empty() {
             bail!(
                 Input,
-                "this ledger has drawn no such sheet for {target}; `counterfoil review RUN -o SHEET` draws one"
+                "this ledger has drawn no such sheet for {target}; write one with `counterfoil review RUN -o SHEET`, and fill that in"
             );
         }
         let with_run =

@@ -31,7 +31,7 @@ impl Form {
                 Ok(sheet) => sheet.is_begun(),
                 Err(_) => bail!(
                     Input,
-                    "{} exists and is no review sheet; choose another name",
+                    "{} exists and is no review sheet, so it was left alone; choose another name",
                     path.display()
                 ),
             },

@@ -50,7 +50,7 @@ impl Config {
         if path.metadata().or_input(&unreadable)?.len() > MAX_BYTES {
             bail!(
                 Input,
-                "{} is over the limit of {} MiB for a config",
+                "{} is over the limit of {} MiB for a config; name the audit's TOML file, and not its data",
                 path.display(),
                 MAX_BYTES >> 20
             );
@@ -61,7 +61,11 @@ impl Config {
         let Some(target): Option<Target> =
             section(&table, "target").map_err(|error| error.about(path.display()))?
         else {
-            bail!(Input, "{} needs a [target] table with a name", path.display());
+            bail!(
+                Input,
+                "{} needs a [target] table with a name; add the line [target], and under it name = \"your-target\"",
+                path.display()
+            );
         };
         check_target_name(&target.name).map_err(|error| error.about(path.display()))?;
         Ok(Self { path: path.into(), table, target })

@@ -61,7 +61,11 @@ pub fn passages(top: &Path, base: Option<&str>, stage: &mut Stage) -> Result<Vec
         .map(walkdir::DirEntry::into_path);
     let (paths, others): (Vec<PathBuf>, Vec<_>) = paths.partition(|path| is_one(path));
     if paths.is_empty() {
-        bail!(Input, "{} holds no Markdown, HTML, text or PDF file", top.display());
+        bail!(
+            Input,
+            "{} holds no Markdown, HTML, text or PDF file; save your sources there in one of those forms",
+            top.display()
+        );
     } else if !others.is_empty() {
         let others = text::some_of(others.iter().map(|path| path.display()));
         stage.notes.push(format!(
@@ -103,7 +107,11 @@ pub fn document_text(path: &Path) -> Result<(String, Option<String>)> {
         document.sections.into_iter().flat_map(|it| it.heading.into_iter().chain([it.text]));
     let text = Vec::from_iter(parts).join("\n");
     if text.trim().is_empty() {
-        bail!(Input, "{} holds no text; a scan needs OCR", path.display());
+        bail!(
+            Input,
+            "{} holds no text; a scan needs OCR, which turns its pictures into text",
+            path.display()
+        );
     }
     Ok((text, note))
 }

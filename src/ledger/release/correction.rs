@@ -23,7 +23,10 @@ pub fn correct(
     clear: &[String],
 ) -> Result<Logged> {
     if replaced_by == Some(run.subject) {
-        bail!(Input, "a run cannot replace itself");
+        bail!(
+            Input,
+            "a run cannot replace itself; give --replaced-by the run that takes its place"
+        );
     }
     let note = Correction { text: screened(text, clear)?, replaced_by, nonce: random()? };
     copies::check_words(&Restrictions::load(writer.ledger(), None)?.gate(Vec::new())?, &note.text)?;

@@ -100,9 +100,7 @@ pub fn release(
     if !request.reviewed {
         bail!(
             Input,
-            "a person must read every response first, since no screen finds a name or a story. \
-             `counterfoil checkout {} DIR` writes them out; then pass --reviewed. A review of \
-             the marks, by `counterfoil review`, is no such reading",
+            "a person must read every response first, because no automatic search can recognise a person's name or story. `counterfoil checkout {} DIR` writes them out. When you have read them, pass --reviewed. Checking the marks with `counterfoil review` does not count as reading them all",
             address.short()
         );
     }
@@ -162,7 +160,7 @@ pub fn release(
     {
         bail!(
             Input,
-            "--originals needs a run that has originals, and of which nothing is withheld"
+            "--originals needs a run that has originals, and of which nothing is withheld, because the originals would give that away; leave out --originals"
         );
     }
     let places = copies.add(originals.map_or(Ok(Vec::new()), |tree| copies.gate.tree(tree))?);

@@ -45,7 +45,10 @@ fn check(Predicate { verifier, tool, said, .. }: &Predicate, clear: &[String]) -
     };
     let (what, texts) = match said {
         Said::Verified(_) => return Ok(()),
-        Said::Draw(_) => bail!(Input, "this is a recheck's draw, and not its result"),
+        Said::Draw(_) => bail!(
+            Input,
+            "this is a recheck's draw, and not its result; ask for the file that `counterfoil recheck` wrote when it finished"
+        ),
         Said::Recheck(recheck) => ("the recheck".into(), [recheck.endpoint.as_deref(), None]),
         Said::Reply(reply) => {
             ("the reply".into(), [Some(&*reply.remark.comment), reply.from.as_deref()])

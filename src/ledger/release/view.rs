@@ -89,7 +89,7 @@ impl<'a> View<'a> {
             }
             bail!(
                 Input,
-                "run {} is not released; --private includes it for someone who may read its transcripts",
+                "run {} is not released, so it may not be shared yet. Release it first, or pass --private to make a copy for someone who may read its transcripts",
                 address.short()
             );
         }

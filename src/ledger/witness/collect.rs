@@ -109,7 +109,7 @@ impl<'a> Head<'a> {
         if theirs.size > self.checkpoint.size || self.log.root_at(theirs.size)? != theirs.root {
             bail!(
                 Refuted,
-                "it is for a checkpoint of size {} that is not in this ledger's history",
+                "it is for a checkpoint of size {} that is not in this ledger's history; check that the request came from this ledger",
                 theirs.size
             );
         }

@@ -114,7 +114,10 @@ impl Request {
         };
         let head = VerifiedCheckpoint::verify(note, &key)?.bare()?;
         if !head.note().starts_with(&format!("{}\n", head.text())) {
-            bail!(Input, "its checkpoint has extension lines, which no Counterfoil log writes");
+            bail!(
+                Input,
+                "its checkpoint has extension lines, which no Counterfoil log writes; ask the auditor for a new request"
+            );
         }
         let log = Log::open(self)?;
         changes.check(&head, log.tree())?;

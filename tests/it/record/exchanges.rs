@@ -246,7 +246,7 @@ fn a_bad_exchange_is_refused_before_anything_is_sent() {
         ),
         (
             "[[adapter.steps]]\nbody.q = '{prompt}'\npoll = {}\nanswer = '$.body'",
-            "none is asked twice",
+            "asked more than once",
         ),
     ] {
         let user = auditor_at(&server, keys);

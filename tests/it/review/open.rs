@@ -30,7 +30,9 @@ fn a_published_review_shows_every_overruling_and_keeps_its_sheet_private() {
     let (run, user) = (&audit.reviewed(&rows), &audit.user);
     assert!(!user.run(["disclose", run]).exits(0).stderr.contains(MACHINE_ONLY));
     user.write("letter.txt", "We agree.");
-    user.run(["release", run, "--agreement", "letter.txt"]).exits(2).says("is no such reading");
+    user.run(["release", run, "--agreement", "letter.txt"])
+        .exits(2)
+        .says("does not count as reading them all");
     user.release_by_agreement(run).exits(0);
     user.run(["publish", "public"]).exits(0);
     assert!(

@@ -99,7 +99,7 @@ fn an_agent_signs_for_a_locked_key_and_for_a_public_one() {
             .args(["-q", "-p", "-a", "1", "-P", "", "-N", "secret", "-f", "locked"]),
     );
     run(&user, &["key", "rotate", "--to", "locked"], &socket).exits(0);
-    run(&user, &["key", "rotate", "--to", "remote.pub"], &socket).exits(2).says("`ssh-add` it");
+    run(&user, &["key", "rotate", "--to", "remote.pub"], &socket).exits(2).says("with `ssh-add`");
     agent.add(&user, "remote");
     std::fs::remove_file(user.path("remote")).unwrap();
     run(&user, &["key", "rotate", "--to", "remote.pub"], &socket).exits(0);

@@ -65,10 +65,14 @@ pub fn signer(path: &Path) -> Result<Box<dyn Signer>> {
     }
     match locked.map(|locked| unlock(locked, path)).transpose()? {
         Some(key) if key.public() == public => Ok(Box::new(key)),
-        Some(_) => bail!(Input, "{} is of another key; delete it", public_path(path).display()),
+        Some(_) => bail!(
+            Input,
+            "{} is of another key than the private key beside it; delete that .pub file, and try again",
+            public_path(path).display()
+        ),
         None => bail!(
             Input,
-            "{} is a public key, and ssh-agent does not hold its private half; `ssh-add` it",
+            "{} is a public key, and ssh-agent does not hold its private half; load the private key with `ssh-add`, and try again",
             path.display()
         ),
     }
@@ -90,7 +94,11 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let read =
         std::fs::File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
     if read.or_input(format_args!("cannot read the key {name}"))? as u64 > MAX_FILE {
-        bail!(Input, "{name} is over the limit of {} KiB for a key", MAX_FILE >> 10);
+        bail!(
+            Input,
+            "{name} is over the limit of {} KiB for a key; check that it is the right file",
+            MAX_FILE >> 10
+        );
     }
     Ok(bytes)
 }
@@ -115,7 +123,10 @@ fn unlock(locked: Locked, path: &Path) -> Result<SigningKey> {
             let typed = rpassword::prompt_password(format!("Passphrase for {path}: "));
             typed.or_input("no passphrase")?.into_bytes()
         }
-        None => bail!(Input, "the key {path} is locked; `ssh-add` it, or set {PASSPHRASE}"),
+        None => bail!(
+            Input,
+            "the key {path} is locked with a passphrase; load it with `ssh-add`, or put the passphrase in the environment variable {PASSPHRASE}"
+        ),
     };
     let key = locked.unlock(&passphrase).map_err(|error| error.about(&path))?;
     let key = key.ok_or_else(|| Error::Input(format!("that passphrase does not unlock {path}")))?;

@@ -61,7 +61,7 @@ impl Home {
             (Some(path), _) => Ok(path),
             (None, Some(gone)) => bail!(
                 Input,
-                "this ledger's key is no longer at {}; `counterfoil key use FILE` says where it is",
+                "this ledger's key is no longer at {}; tell Counterfoil where it is now with `counterfoil key use FILE`",
                 gone.display()
             ),
             (None, None) => bail!(
@@ -88,7 +88,11 @@ impl Home {
             Err(_) => std::path::absolute(path).or_input(path.display())?,
         };
         let Some(text) = path.to_str() else {
-            bail!(Input, "the path {} is not UTF-8; move the key", path.display())
+            bail!(
+                Input,
+                "the path {} is not UTF-8, so it cannot be remembered; move the key to a folder with a plain name",
+                path.display()
+            )
         };
         disk::private_folder(&self.keys())?;
         disk::write(&self.keys().join(format!("{name}.path")), text.as_bytes())

@@ -34,7 +34,10 @@ impl Home {
         ) {
             (Some(folder), _) => Ok(Self::at(folder)),
             (None, Some(config)) => Ok(Self::at(config.join("counterfoil"))),
-            (None, None) => bail!(Input, "this user has no config folder; set COUNTERFOIL_HOME"),
+            (None, None) => bail!(
+                Input,
+                "this user has no config folder to keep keys in; set COUNTERFOIL_HOME to a folder of your own"
+            ),
         }
     }
 

@@ -66,7 +66,10 @@ impl Interpreter {
         }
         match best {
             Some(found) => Ok(found),
-            None => bail!(Unfinished, "{program} is not installed; name it with --interpreter"),
+            None => bail!(
+                Unfinished,
+                "{program} is not installed, and the harness needs it; install it, or say where it is with --interpreter"
+            ),
         }
     }
 

@@ -49,7 +49,10 @@ fn suits_windows(name: &str) -> bool {
 
 fn local(top: &Path, path: &RelPath) -> Result<PathBuf> {
     if !can_lay_out(path) {
-        bail!(Unfinished, "Windows cannot hold a file named {path}");
+        bail!(
+            Unfinished,
+            "Windows cannot hold a file named {path}; write this object out on Linux or macOS"
+        );
     }
     Ok(top.join(&**path))
 }

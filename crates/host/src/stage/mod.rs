@@ -90,7 +90,7 @@ impl Stage {
     pub fn scan_as(&mut self, disk: &Path, path: &str) -> Result<File> {
         if disk.is_dir() {
             return Err(Error::Input(format!(
-                "{} is a folder, and a file is needed",
+                "{} is a folder, and a file is needed; name the file itself",
                 disk.display()
             )));
         }

@@ -148,7 +148,7 @@ fn refuse<T>(disk: &Path, line: usize, what: &str) -> Result<T> {
     let disk = disk.display();
     bail!(
         Input,
-        "{disk}:{line} holds what looks like a secret ({what}), and the log is forever. Remove it or, if it is harmless, pass --allow-secret {disk}"
+        "{disk}:{line} holds what looks like a secret ({what}), so nothing was sealed. Remove it or, if it is harmless, pass --allow-secret {disk}"
     )
 }
 

@@ -106,7 +106,11 @@ fn plain_file(path: &Path, kind: fs::FileType) -> Result<()> {
         bail!(Input, "{} is a symbolic link; put a copy of the file in its place", path.display());
     }
     if !kind.is_file() {
-        bail!(Input, "{} is a device, pipe or socket, not a file", path.display());
+        bail!(
+            Input,
+            "{} is a device, pipe or socket, not a file; save its content to a file, and name that",
+            path.display()
+        );
     }
     Ok(())
 }

@@ -295,7 +295,7 @@ fn check_erasable(ledger: &Ledger, logged: &Logged) -> Result<()> {
                 run.objects.iter().map(|(kind, object)| format!("{kind} {}", object.short()));
             bail!(
                 Input,
-                "a run holds only scores and addresses. Erase one of its objects: {}",
+                "a run holds only scores and addresses, so there is nothing in it to erase. To erase one item, add --item ID. Or erase one of its objects: {}",
                 text::some_of(objects)
             )
         }
@@ -317,7 +317,7 @@ fn check_erasable(ledger: &Ledger, logged: &Logged) -> Result<()> {
         ) => {
             bail!(
                 Input,
-                "{short} is a record of {kind}, which holds no evidence and which the ledger needs"
+                "{short} is a record of {kind}, which holds no evidence and which the ledger needs, so it cannot be erased"
             )
         }
         _ => Ok(()),

@@ -111,7 +111,7 @@ impl ErasingItems {
             }
         }
         let Some(mut erasing) = parts.into_iter().reduce(Erasing::and) else {
-            bail!(Input, "that is erased already");
+            bail!(Input, "that is erased already, so nothing was changed");
         };
         erasing.destroyed.retain(|file| !kept.contains(file));
         erasing.also.retain(|file| !kept.contains(file) && *file != erasing.address);
