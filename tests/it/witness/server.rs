@@ -69,7 +69,10 @@ fn litewitness_cosigns_the_true_log_and_no_other() {
     use super::ssh::{Agent, Running, keygen};
     use counterfoil_format::log::note::WitnessKey;
 
-    let (audit, operator, programs) = (Audit::sealed(), User::new(), installed("TORCHWOOD"));
+    if ["litewitness", "witnessctl"].iter().any(|program| which::which(program).is_err()) {
+        panic!("this test needs litewitness and witnessctl, of torchwood 0.9, on PATH");
+    }
+    let (audit, operator) = (Audit::sealed(), User::new());
     let (auditor, agent) = (&audit.auditor, Agent::start(&operator));
     keygen(&operator, "key", "");
     agent.add(&operator, "key");
@@ -79,7 +82,7 @@ fn litewitness_cosigns_the_true_log_and_no_other() {
     let listing = succeed(operator.command_of("ssh-keygen").args(["-lf", "key"]));
     let address =
         std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let mut lite = operator.command_of(format!("{programs}/litewitness"));
+    let mut lite = operator.command_of("litewitness");
     lite.args(["-name", "lite.example", "-key", listing.split(' ').nth(1).unwrap()]);
     let _lite =
         Running::until(lite.args(["-ssh-agent", &agent.socket, "-listen", &address]), || {
@@ -88,7 +91,7 @@ fn litewitness_cosigns_the_true_log_and_no_other() {
     let control = |args: &[&str]| {
         succeed(
             operator
-                .command_of(format!("{programs}/witnessctl"))
+                .command_of("witnessctl")
                 .args(args)
                 .args(["-origin", auditor.ledger().origin()]),
         )
