@@ -1,10 +1,14 @@
 //! Fuzz targets for the parsers of untrusted input. `fuzz/run.sh` builds and runs them.
 //!
-//! Each starts from a real ledger, and checks more than that nothing panics: whatever is
-//! accepted must be what was signed, or must encode back to the same bytes.
+//! Each starts from a real ledger, and most check more than that nothing panics: whatever is
+//! accepted must be what was signed, or must encode back to the same bytes. Those in this file
+//! are for the format itself.
 #![no_main]
 
+mod evidence;
+mod files;
 mod sample;
+mod seeds;
 
 use std::io::Write;
 
@@ -26,13 +30,30 @@ use counterfoil_verify::timeline::{Timeline, Trusted};
 
 use sample::{Replaced, SAMPLE};
 
-libfuzzer_sys::fuzz_target!(init: SAMPLE.write_seeds(), |data: &[u8]| match &*SAMPLE.target {
+libfuzzer_sys::fuzz_target!(init: seeds::write(), |data: &[u8]| match &*SAMPLE.target {
     "objects" => objects(data),
     "notes" => notes(data),
     "tiles" => _ = tiles(data),
     "packs" => _ = packs(data),
     "policies" => policies(data),
     "reports" => _ = reports(data),
+    "tables" => files::tables(data),
+    "workbooks" => _ = files::workbooks(data),
+    "documents" => _ = files::documents(data),
+    "texts" => _ = files::texts(data),
+    "reviews" => files::reviews(data),
+    "replies" => _ = files::replies(data),
+    "har" => _ = files::har(data),
+    "streams" => _ = files::streams(data),
+    "adapters" => _ = files::adapters(data),
+    "imports" => _ = files::imports(data),
+    "rows" => _ = evidence::rows(data),
+    "copies" => _ = evidence::copies(data),
+    "statements" => evidence::statements(data),
+    "payloads" => evidence::payloads(data),
+    "searches" => evidence::searches(data),
+    "phrases" => _ = evidence::phrases(data),
+    "names" => _ = evidence::names(data),
     other => panic!("there is no target named {other}"),
 });
 

@@ -2,17 +2,22 @@
 # Fuzzes each target for a time, on stable Rust: fuzz/run.sh [SECONDS [TARGET...]]
 # The corpus and any crashing input are kept in target/fuzz. To seed `reports` with other
 # harnesses' files, seal or import their runs into the ledger there and run this again.
+# FUZZ_PROFILE=dev builds sooner and runs slower.
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd)
 seconds=${1:-300}
 targets=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || targets=(objects notes tiles packs policies reports)
+all=(objects notes tiles packs policies reports tables workbooks documents texts reviews replies har
+  streams adapters imports rows copies statements payloads searches phrases names)
+[ ${#targets[@]} -gt 0 ] || targets=("${all[@]}")
+profile=${FUZZ_PROFILE:-release}
 
 cd "$top"
-RUSTC_WORKSPACE_WRAPPER="$top/fuzz/instrument.sh" cargo build --release --features fuzz --bin fuzz
+RUSTC_WORKSPACE_WRAPPER="$top/fuzz/instrument.sh" cargo build --profile "$profile" --features fuzz --bin fuzz
 cargo build
-mkdir -p target/fuzz/{objects,notes,tiles,packs,policies,reports}
+mkdir -p target/fuzz
 cd target/fuzz
+mkdir -p "${all[@]}"
 export COUNTERFOIL_HOME=$PWD/home
 unset COUNTERFOIL_LEDGER
 counterfoil=../debug/counterfoil
@@ -24,6 +29,15 @@ if [ ! -d .counterfoil ]; then
   $counterfoil release "$run" --reviewed --agreement audit.toml --clear dataset
   $counterfoil correct "$run" --reason 'A seed'
   $counterfoil pack "$run" -o packs/seed.zip
+  $counterfoil release "$run" --reviewed --withhold-item fare-en --reason 'A seed'
+  $counterfoil reply "$run" --sheet "$top/fuzz/seeds/replies/sheet"
+  $counterfoil attest "$run" -o attestation.json
+  $counterfoil attest --log attestation.json
+  $counterfoil audit audit.toml --sheet reviews/blank.csv
+  cp review-invented.csv reviews
+  echo 'Marisol Okonkwo lives at 14 Tern Lane, and owes 300 dollars.' >erased.txt
+  erased=$($counterfoil --json add recording erased.txt | grep -oP '"address": "\K\w+')
+  $counterfoil erase "$erased" --reason 'A seed' --yes
   $counterfoil witness request -o notes/request
   $counterfoil witness cosign notes/request --name agency.example -o notes/reply
   $counterfoil witness import notes/reply
@@ -32,7 +46,11 @@ if [ ! -d .counterfoil ]; then
     "$($counterfoil --json key | grep -oPm1 '"key": "\K[^"]+')" "$witness" >policies/seed
 fi >/dev/null
 
+failed=()
 for target in "${targets[@]}"; do
-  FUZZ_TARGET=$target RAYON_NUM_THREADS=1 ../release/fuzz "$target" -max_total_time="$seconds" \
-    -max_len=65536 -timeout=20 -rss_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1
+  echo "== $target"
+  FUZZ_TARGET=$target RAYON_NUM_THREADS=1 "../${profile/#dev/debug}/fuzz" "$target" -artifact_prefix="$target-" -max_total_time="$seconds" \
+    -max_len=65536 -timeout=20 -rss_limit_mb=1024 -verbosity=0 -print_funcs=0 -print_final_stats=1 ||
+    failed+=("$target")
 done
+[ ${#failed[@]} -eq 0 ] || { echo "These found a fault: ${failed[*]}" >&2 && exit 1; }

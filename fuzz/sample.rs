@@ -1,7 +1,5 @@
 //! The ledger in the working folder, from which each target takes its seeds and its truth.
 
-use std::fs;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use counterfoil::Result;
@@ -9,12 +7,14 @@ use counterfoil::ledger::store::{Filter, Ledger};
 use counterfoil_format::log::Logged;
 use counterfoil_format::log::note::VerifierKey;
 use counterfoil_format::log::tile::Tile;
-use counterfoil_format::object::{File, Kind, Run};
+use counterfoil_format::object::{Address, File, Kind, Object, Run};
 use counterfoil_format::witness::Witnessed;
-use counterfoil_verify::harness::Evidence;
+use counterfoil_format::witness::attestation::Attestation;
+use counterfoil_verify::harness::{Evidence, PartialCopy};
 use counterfoil_verify::source::{Location, Log, Source, Stream, stream_of};
 
-static LEDGER: LazyLock<Ledger> = LazyLock::new(|| Ledger::open(".counterfoil".as_ref()).unwrap());
+pub static LEDGER: LazyLock<Ledger> =
+    LazyLock::new(|| Ledger::open(".counterfoil".as_ref()).unwrap());
 pub static SAMPLE: LazyLock<Sample> = LazyLock::new(|| Sample::of(&LEDGER).unwrap());
 
 /// Larger files make a fuzzer slow, and reach no more code.
@@ -29,6 +29,12 @@ pub struct Sample {
     pub runs: Vec<Evidence<'static>>,
     /// Each with the place of its run.
     pub evidence_files: Vec<(usize, Kind, File)>,
+    /// A run, and its copy without one item.
+    pub partial: (Evidence<'static>, PartialCopy),
+    /// The statements that are logged.
+    pub statements: Vec<Attestation>,
+    /// The run of each, and what it says.
+    pub signed: Vec<(Address, serde_json::Value)>,
 }
 
 /// The ledger with one file replaced.
@@ -45,7 +51,7 @@ impl Sample {
             Vec::from_iter(Tile::added(0, log.checkpoint().size).map(Location::Tile));
         log_files.push(Location::Index(entries[0].subject));
         log_files.push(Location::Attachment(Witnessed::NAME.into()));
-        let evidence = |run| Evidence::of(source, &source.object::<Run>(run)?);
+        let evidence = |run: &Address| Evidence::of(source, &source.object::<Run>(run)?);
         let runs = source.runs()?.iter().map(evidence).collect::<Result<Vec<_>>>()?;
         let mut evidence_files = Vec::new();
         for (run, evidence) in runs.iter().enumerate() {
@@ -57,32 +63,39 @@ impl Sample {
             }
         }
         let (target, key) = (std::env::var("FUZZ_TARGET").unwrap(), ledger.key()?);
-        Ok(Self { target, key, log, entries, log_files, runs, evidence_files })
+        let mut partial = None;
+        for run in &source.runs()? {
+            if let Some(copy) = PartialCopy::all(source, *run, &entries)?.pop() {
+                partial = Some((evidence(run)?, copy));
+            }
+        }
+        let partial = partial.expect("the sample has no partial copy; delete target/fuzz");
+        let logged = entries.iter().filter(|logged| logged.kind == Attestation::KIND);
+        let statements: Vec<Attestation> =
+            logged.map(|logged| source.object(&logged.subject)).collect::<Result<_>>()?;
+        let said = |one: &Attestation| one.open().map(|(run, said)| (run, serde_json::json!(said)));
+        let signed = statements.iter().map(said).collect::<Result<_>>()?;
+        Ok(Self {
+            target,
+            key,
+            log,
+            entries,
+            log_files,
+            runs,
+            evidence_files,
+            partial,
+            statements,
+            signed,
+        })
     }
 
     pub fn read(&self, location: &Location) -> Vec<u8> {
-        (&*LEDGER as &dyn Source).read(location, 1 << 30).unwrap().unwrap()
+        self.held(location).unwrap()
     }
 
-    /// Adds to the corpus those seeds that are not plain files already.
-    pub fn write_seeds(&self) {
-        let chosen = |(choice, location)| [vec![choice], self.read(&location)].concat();
-        let seeds: Vec<Vec<u8>> = match &*self.target {
-            "objects" => {
-                let object = |logged: &Logged| self.read(&Location::Object(logged.subject));
-                self.entries.iter().flat_map(|e| [object(e), e.encode().unwrap()]).collect()
-            }
-            "notes" => vec![self.read(&Location::Checkpoint), self.key.to_string().into()],
-            "tiles" => (0..).zip(self.log_files.clone()).map(chosen).collect(),
-            "reports" => {
-                let files = self.evidence_files.iter().map(|(.., file)| file.address);
-                (0..=255).zip(files.map(Location::Object)).map(chosen).collect()
-            }
-            _ => Vec::new(),
-        };
-        for (number, seed) in seeds.iter().enumerate() {
-            fs::write(Path::new(&self.target).join(format!("seed-{number}")), seed).unwrap();
-        }
+    /// The same, for what may have been erased.
+    pub fn held(&self, location: &Location) -> Option<Vec<u8>> {
+        (&*LEDGER as &dyn Source).read(location, 1 << 30).unwrap()
     }
 }
 

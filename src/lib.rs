@@ -44,6 +44,17 @@ mod verifier;
 mod verifier_page;
 mod workbook;
 
+/// The parsers that `fuzz/` could not otherwise reach.
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub mod parsers {
+    pub use crate::har::draft as har;
+    pub use crate::intake::document_text;
+    pub use crate::record::rehearsal::{frames, read as read_frames, reading_of};
+    pub use crate::reply::Returned as ReplySheet;
+    pub use crate::run_name::{RunList, RunName};
+}
+
 pub use verifier::Verifier;
 #[doc(inline)]
 pub use {
