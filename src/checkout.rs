@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use counterfoil_format::error::{Result, bail};
+use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::object::{Address, Kind, Listing, Run, kind_of};
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_host::disk;
@@ -36,16 +36,24 @@ pub fn checkout(source: &dyn Source, address: &Address, folder: &Path) -> Result
                 .transpose()?;
         }
         Some(kind) if kind.is_evidence() => listing.mount("", &source.tree(kind, address)?)?,
-        _ => bail!(Input, "{} is not a run, nor an object that holds files", address.short()),
+        _ => bail!(
+            Input,
+            "{} is not a run, nor an object that holds files, so there is nothing to write; `counterfoil show` displays it",
+            address.short()
+        ),
     }
-    let existed = folder.exists();
-    // It may hold transcripts that are not released.
-    disk::private_folder(folder)?;
-    lay_out(&Layers(vec![&made, source]), &listing, folder).inspect_err(|_| {
+    let fill = |top: &Path| lay_out(&Layers(vec![&made, source]), &listing, top);
+    if folder.exists() {
         // The folder was empty, so all that is in it is ours.
-        let _ = std::fs::remove_dir_all(folder)
-            .and_then(|()| if existed { std::fs::create_dir(folder) } else { Ok(()) });
-    })?;
+        let empty = || std::fs::remove_dir_all(folder).and_then(|()| std::fs::create_dir(folder));
+        fill(folder).inspect_err(|_| _ = empty())?;
+    } else {
+        // It may hold transcripts that are not released. One that is killed halfway must not pass
+        // for all the answers, nor leave them where nobody would look.
+        let draft = disk::visible_draft_folder(folder).or_unfinished(disk::cannot_write(folder))?;
+        fill(draft.path())?;
+        std::fs::rename(draft.path(), folder).or_unfinished(disk::cannot_write(folder))?;
+    }
     Ok(listing)
 }
 

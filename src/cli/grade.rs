@@ -1,10 +1,10 @@
 //! `grade`, the findings that `seal` prints too, and the files of `init --example`.
 
 use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use counterfoil_format::error::{Context as _, Result, bail};
+use counterfoil_format::error::{Context as _, Result};
 use counterfoil_format::object::Kind;
 use counterfoil_format::scores::Verdict;
 use counterfoil_format::text::{clip, count, some_of};
@@ -27,7 +27,7 @@ const SHOWN: usize = 20;
 /// How many characters of an answer it quotes.
 const QUOTED: usize = 160;
 
-const EXAMPLE: [(&str, &str); 8] = [
+pub(super) const EXAMPLE: [(&str, &str); 8] = [
     ("audit.toml", include_str!("../../examples/audit.toml")),
     ("rerun.toml", include_str!("../../examples/rerun.toml")),
     ("questions.csv", include_str!("../../examples/questions.csv")),
@@ -170,23 +170,8 @@ fn incidents(screen: &mut Terminal, draft: &Draft, incidents: &[Incident]) {
     );
 }
 
-/// Refuses to replace a file of the user's with one of the example's.
-pub(super) fn check_example_fits() -> Result<()> {
-    let is_in_the_way = |(name, text): &&(&str, &str)| {
-        Path::new(name).symlink_metadata().is_ok()
-            && std::fs::read(name).ok().as_deref() != Some(text.as_bytes())
-    };
-    match EXAMPLE.iter().find(is_in_the_way) {
-        Some((name, _)) => {
-            bail!(Input, "the example would replace {name}; run this in an empty folder")
-        }
-        None => Ok(()),
-    }
-}
-
-/// Writes the example audit into the current folder.
-pub(super) fn write_example(context: &Context) -> Result<()> {
-    EXAMPLE.iter().try_for_each(|(name, text)| disk::write(Path::new(name), text.as_bytes()))?;
+/// Says what the files of [`EXAMPLE`] are for.
+pub(super) fn explain_example(context: &Context) {
     let steps = NEXT_STEPS.map(|(command, purpose)| vec![cell(BOLD, command), plain(purpose)]);
     let mut screen = Terminal::default();
     screen.blank().line("Wrote an example audit of an invented ferry company's assistant. Next:");
@@ -194,7 +179,6 @@ pub(super) fn write_example(context: &Context) -> Result<()> {
     screen.line("For an audit of your own, edit questions.csv, sources.jsonl and responses.jsonl,");
     screen.line("and try it with `counterfoil grade audit.toml`, which seals nothing.");
     context.tell(&screen);
-    Ok(())
 }
 
 fn gaps(report: &Outline) -> Vec<Vec<Cell>> {

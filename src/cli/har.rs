@@ -1,28 +1,17 @@
-//! The files of `init --har`, and what it says of them.
+//! The saved exchange of `init --har`, and what it says of the files that it makes.
 
 use std::path::Path;
 
-use counterfoil_format::error::{Context as _, Result, bail};
-use counterfoil_host::disk;
+use counterfoil_format::error::{Context as _, Result};
 use counterfoil_report::terminal::{BOLD, Terminal, cell, plain};
 
 use super::Context;
 use crate::har::{self, Draft};
 
-/// Reads the saved exchange. It refuses to replace a file of the user's.
+/// Reads the saved exchange.
 pub(super) fn draft(path: &Path, (asked, answered): (&str, &str)) -> Result<Draft> {
     let bytes = std::fs::read(path).or_input(format_args!("cannot read {}", path.display()))?;
-    let draft = har::draft(&bytes, asked, answered).map_err(|error| error.about(path.display()))?;
-    match draft.files.iter().find(|(name, _)| Path::new(name).symlink_metadata().is_ok()) {
-        Some((name, _)) => {
-            bail!(Input, "this would replace {name}; move it, or run this in another folder")
-        }
-        None => Ok(draft),
-    }
-}
-
-pub(super) fn write(draft: &Draft) -> Result<()> {
-    draft.files.iter().try_for_each(|(name, text)| disk::write(Path::new(name), text.as_bytes()))
+    har::draft(&bytes, asked, answered).map_err(|error| error.about(path.display()))
 }
 
 pub(super) fn explain(context: &Context, draft: &Draft) {

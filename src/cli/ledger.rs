@@ -1,15 +1,17 @@
 //! `init` and `fsck`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use counterfoil_format::error::{Error, Result};
+use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::text::count;
+use counterfoil_host::disk;
 use counterfoil_report::terminal::{BAD, GOOD, cell, plain};
 use counterfoil_verify::timeline::Timeline;
 use serde_json::json;
 
 use super::Context;
+use super::grade::EXAMPLE;
 use super::next::Next;
 use crate::ledger::store::{Damage, Ledger};
 use crate::ledger::witness::rotation;
@@ -50,16 +52,24 @@ pub(super) struct Fsck {
 impl Init {
     pub fn run(self, context: &Context) -> Result<u8> {
         let (home, folder) = (context.home()?, context.new_ledger_folder());
-        self.example.then(super::grade::check_example_fits).transpose()?;
         let saved = self.har.as_deref().zip(self.asked.as_deref().zip(self.answered.as_deref()));
         let draft = saved.map(|(path, typed)| super::har::draft(path, typed)).transpose()?;
+        let drafted =
+            draft.iter().flat_map(|draft| &draft.files).map(|(name, text)| (*name, &**text));
+        let files = Vec::from_iter(drafted.chain(EXAMPLE.into_iter().filter(|_| self.example)));
+        check_files_fit(&files)?;
         // A first try at a saved exchange may have made the ledger already.
         let is_kept = draft.is_some() && self.origin.is_none() && Ledger::exists(&folder);
+        // The ledger comes last, so that an `init` which was cut short can simply be run again.
+        if is_kept || !Ledger::exists(&folder) {
+            files
+                .iter()
+                .try_for_each(|(name, text)| disk::write(Path::new(name), text.as_bytes()))?;
+        }
         let ledger = match is_kept {
             true => Ledger::open(&folder)?,
             false => Ledger::init(&folder, &home, &home.default_key()?, self.origin.as_deref())?,
         };
-        draft.as_ref().map(super::har::write).transpose()?;
         let key = ledger.key()?;
         let file = home.key_file(&key.public)?;
         let mut made =
@@ -82,7 +92,7 @@ impl Init {
         })?;
         draft.iter().for_each(|draft| super::har::explain(context, draft));
         if self.example {
-            super::grade::write_example(context)?;
+            super::grade::explain_example(context);
         } else {
             let purpose = match draft {
                 Some(_) => "add your questions, and see what would be sent",
@@ -93,6 +103,20 @@ impl Init {
             context.next(Next::new(purpose, "record audit.toml --dry-run"));
         }
         Ok(0)
+    }
+}
+
+/// Refuses to replace a file of the user's with one of these names and texts.
+fn check_files_fit(files: &[(&str, &str)]) -> Result<()> {
+    let is_in_the_way = |(name, text): &&(&str, &str)| {
+        Path::new(name).symlink_metadata().is_ok()
+            && std::fs::read(name).ok().as_deref() != Some(text.as_bytes())
+    };
+    match files.iter().find(is_in_the_way) {
+        Some((name, _)) => {
+            bail!(Input, "this would replace {name}; move it, or run this in an empty folder")
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,6 +1,9 @@
 //! Each writing command, killed at each of its writes and syncs, and with each of them failing.
 #![cfg(target_os = "linux")]
 
+mod auditing;
+mod outsiders;
+
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -14,9 +17,45 @@ use crate::support::{BINARY, Ran, User};
 
 const WRITES: &str = "write,pwrite64,fsync,fdatasync,ftruncate,?unlink,unlinkat,?rename,renameat,renameat2,linkat,?mkdir,mkdirat";
 
-/// Of a long run of one call, this many are tried, evenly spread. `FAULT_POINTS` asks for more.
-fn most() -> usize {
-    std::env::var("FAULT_POINTS").map_or(6, |points| points.parse().unwrap())
+/// Every command that is swept, here or beside the tests of witnesses.
+const SWEPT: &str = "add attest audit checkout compare correct disclose erase export fsck grade history \
+    import init judge key pack plan publish pull recheck record release reply review seal show timestamp \
+    trust verifier verify witness";
+/// These write nothing that is worth keeping.
+const NOT_SWEPT: &str = "completions help log man";
+
+/// What the second answer of [`small_audit`] says.
+const PRIVATE: &str = "Marisol Okonkwo of Tern Lane paid it last week.";
+
+/// A kind of call, and which of those it is, from one.
+type Point<'a> = (&'a str, usize);
+
+/// How many of each kind of call to try, if `FAULT_POINTS` says.
+fn asked_for() -> Option<usize> {
+    std::env::var("FAULT_POINTS").ok().map(|points| points.parse().unwrap())
+}
+
+/// At most `most` of each kind of call, evenly spread.
+fn of_each_kind<'a>(all: &[Point<'a>], most: usize) -> Vec<Point<'a>> {
+    let count = |call: &str| all.iter().filter(|(other, _)| *other == call).count();
+    let is_taken = |(call, nth): &&Point| (nth - 1) % count(call).div_ceil(most) == 0;
+    all.iter().filter(is_taken).copied().collect()
+}
+
+/// The calls in a trace, in order. strace counts each thread's apart.
+fn calls(trace: &str) -> Vec<(Point<'_>, bool)> {
+    let (mut counts, mut all) = (BTreeMap::<_, usize>::new(), Vec::new());
+    for (thread, rest) in trace.lines().filter_map(|line| line.split_once(' ')) {
+        let (call, arguments) = rest.trim().split_once('(').unwrap_or_default();
+        let nth = counts.entry((call, thread)).or_default();
+        *nth += 1;
+        let is_write = WRITES.split(',').any(|known| known.trim_start_matches('?') == call);
+        if is_write && all.iter().all(|(point, _)| *point != (call, *nth)) {
+            let is_printing = arguments.starts_with("1,") || arguments.starts_with("2,");
+            all.push(((call, *nth), is_printing));
+        }
+    }
+    all
 }
 
 /// A copy of all that a user has.
@@ -60,52 +99,91 @@ fn sound(user: &User, folder: &str) -> Vec<String> {
     entries[..covered].iter().map(|entry| entry.kind.to_string()).collect()
 }
 
-/// Runs `args` under every fault. Afterwards the ledger in `folder` is sound and has lost nothing, success
-/// means that the work is done, and running it again does the work. `done` checks the command's own effect.
+/// Tries six of each kind of call. This is for the commands whose code the others write through.
 fn sweep(user: &User, folder: &str, args: &[&str], done: impl Fn(&User)) {
+    run_with_faults(user, folder, args, asked_for().or(Some(6)), done);
+}
+
+/// Tries only four calls, from the first to the last, unless `FAULT_POINTS` asks for more.
+pub fn spot_check(user: &User, folder: &str, args: &[&str], done: impl Fn(&User)) {
+    run_with_faults(user, folder, args, asked_for(), done);
+}
+
+/// Runs `args` under each fault. Afterwards the ledger in `folder` is sound and has lost nothing, success
+/// means that the work is done, and running it again does the work. `done` checks the command's own effect.
+fn run_with_faults(
+    user: &User,
+    folder: &str,
+    args: &[&str],
+    most: Option<usize>,
+    done: impl Fn(&User),
+) {
+    assert!(SWEPT.split(' ').any(|command| command == args[0]));
     let (before, clean) = (sound(user, folder), twin(user));
     traced(&clean, &["-e", &format!("trace={WRITES}")], args).exits(0);
-    let after = sound(&clean, folder);
-    let mut counts: BTreeMap<(&str, &str), usize> = BTreeMap::new();
-    let trace = clean.read("../trace");
-    for (thread, rest) in trace.lines().filter_map(|line| line.split_once(' ')) {
-        *counts.entry((rest.trim().split('(').next().unwrap(), thread)).or_default() += 1;
-    }
+    let (after, trace) = (sound(&clean, folder), clean.read("../trace"));
+    let all = calls(&trace).into_iter().filter(|(_, is_printing)| most.is_some() || !is_printing);
+    let all = Vec::from_iter(all.map(|(point, _)| point));
+    let chosen = match most {
+        Some(most) => of_each_kind(&all, most),
+        None => Vec::from_iter((0..4).map(|step| all[step * (all.len() - 1) / 3])),
+    };
     let (mut points, mut kills) = (0, 0);
-    for call in WRITES.split(',').map(|call| call.trim_start_matches('?')) {
-        let count = counts
-            .iter()
-            .filter(|((name, _), _)| *name == call)
-            .map(|(_, count)| *count)
-            .max()
-            .unwrap_or_default();
-        for nth in (1..=count).step_by(count.div_ceil(most()).max(1)) {
-            for fault in
-                ["signal=KILL", if call.contains("write") { "error=ENOSPC" } else { "error=EIO" }]
-            {
-                let (user, inject) = (twin(user), format!("inject={call}:{fault}:when={nth}"));
-                let ran = traced(&user, &["-e", &format!("trace={call}"), "-e", &inject], args);
-                println!("{inject}: {ran:?}");
-                assert!(!ran.stderr.contains("panicked") && ran.code != 1);
+    for (call, nth) in chosen {
+        for fault in
+            ["signal=KILL", if call.contains("write") { "error=ENOSPC" } else { "error=EIO" }]
+        {
+            let (user, inject) = (twin(user), format!("inject={call}:{fault}:when={nth}"));
+            let ran = traced(&user, &["-e", &format!("trace={call}"), "-e", &inject], args);
+            println!("{args:?} {inject}: {ran:?}");
+            assert!(!ran.stderr.contains("panicked") && ran.code != 1);
+            let now = sound(&user, folder);
+            assert!(now.starts_with(&before));
+            if ran.code == 0 {
+                assert_eq!(now, after);
+            } else {
+                // A command that got all the way may rightly say that there is nothing left to do.
+                let again = user.run(args);
+                assert!([0, 2].contains(&again.code), "{again:?}");
                 let now = sound(&user, folder);
-                assert!(now.starts_with(&before));
-                if ran.code == 0 {
-                    assert_eq!(now, after);
-                } else {
-                    // A command that got all the way may rightly say that there is nothing left to do.
-                    let again = user.run(args);
-                    assert!([0, 2].contains(&again.code), "{again:?}");
-                    let now = sound(&user, folder);
-                    assert!(after.iter().all(|kind| now.contains(kind)), "{now:?} {again:?}");
-                }
-                done(&user);
-                points += 1;
-                kills += usize::from(ran.code == -1);
+                assert!(after.iter().all(|kind| now.contains(kind)), "{now:?} {again:?}");
             }
+            done(&user);
+            points += 1;
+            kills += usize::from(ran.code == -1);
         }
     }
     println!("{args:?}: {points} faults, {kills} of them kills");
     assert!(points >= 8 && kills * 3 >= points);
+}
+
+/// An auditor with two questions and their answers, which are quick to grade.
+fn small_audit() -> User {
+    let user = User::auditor();
+    let rows =
+        format!("a,Fare?,It is 4 dollars.,It is 4 dollars.\nb,Who paid?,{PRIVATE},{PRIVATE}");
+    user.write("rows.csv", format!("id,prompt,expected,response\n{rows}\n"));
+    let config = "[target]\nname = 't'\nown_system = true\n[dataset]\npath = 'rows.csv'";
+    user.write("audit.toml", format!("{config}\n[suites.accuracy]\n"));
+    user
+}
+
+fn small_run() -> (User, String) {
+    let user = small_audit();
+    let run = user.get("run", ["seal", "audit.toml"]);
+    (user, run)
+}
+
+#[test]
+fn no_command_is_forgotten() {
+    let help = User::new().run(["--help"]).exits(0).stdout;
+    let groups = help.split("Options:").next().unwrap().lines();
+    let mut all =
+        Vec::from_iter(groups.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()));
+    let mut known = Vec::from_iter(SWEPT.split(' ').chain(NOT_SWEPT.split(' ')));
+    all.sort_unstable();
+    known.sort_unstable();
+    assert_eq!(all, known);
 }
 
 #[test]

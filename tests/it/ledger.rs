@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use crate::forger::{Audit, unzip, zip};
 use crate::support::{Ran, User};
 
-const DATABASE: &str = ".counterfoil/ledger.db";
+pub const DATABASE: &str = ".counterfoil/ledger.db";
 
 fn add(user: &User, text: &str) -> Ran {
     user.write(text, text);

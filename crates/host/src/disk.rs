@@ -66,6 +66,14 @@ pub fn draft_folder(parent: &Path, readers: Readers) -> io::Result<tempfile::Tem
     readers.builder(0o777).tempdir_in(parent)
 }
 
+/// The same, for its owner alone, beside `folder` and named after it.
+pub fn visible_draft_folder(folder: &Path) -> io::Result<tempfile::TempDir> {
+    fs::create_dir_all(parent(folder))?;
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let prefix = format!("{}.unfinished-", counterfoil_format::text::clip(&name, 40));
+    Readers::Owner.builder(0o777).prefix(&prefix).tempdir_in(parent(folder))
+}
+
 /// Makes a file's bytes durable.
 pub fn sync(file: &File) -> io::Result<()> {
     match file.sync_all() {

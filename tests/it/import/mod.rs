@@ -5,7 +5,7 @@ mod harms;
 mod inspect;
 mod inspect_replay;
 mod lm_eval;
-mod promptfoo;
+pub mod promptfoo;
 mod promptfoo_forms;
 
 use std::process::Command;

@@ -9,7 +9,7 @@ use super::{
 use crate::support::{Ran, User};
 
 /// Two tests that a model judged, so no replay is ever started.
-pub(super) fn results() -> Value {
+pub fn results() -> Value {
     let row = |test: usize, pass: bool| {
         let (score, assertion) =
             (f64::from(pass), json!({"type": "llm-rubric", "value": "is kind"}));

@@ -2,6 +2,7 @@
 
 mod agency;
 mod attest;
+mod faults;
 mod keys;
 mod server;
 #[cfg(unix)]
