@@ -94,7 +94,7 @@ pub fn searches(data: &[u8]) {
 /// The gate takes its phrases from any private file, and then searches that same file.
 pub fn phrases(data: &[u8]) -> Option<()> {
     static OWN: LazyLock<Ledger> = LazyLock::new(|| {
-        let home = Home::at(&SCRATCH.path().join("home"));
+        let home = Home::at(SCRATCH.path().join("home"));
         let key = home.default_key().unwrap();
         Ledger::init(&SCRATCH.path().join("ledger"), &home, &key, None).unwrap()
     });
