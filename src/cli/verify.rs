@@ -6,7 +6,7 @@ use clap::Args;
 use counterfoil_format::error::{Result, bail};
 use counterfoil_report::terminal::verification;
 use counterfoil_verify::Shard;
-use counterfoil_verify::source::{Layers, WithPrivateCopies};
+use counterfoil_verify::source::{Layers, WithPrivateCopies, ahead};
 
 use super::forms::PageArg;
 use super::trust_args::TrustArgs;
@@ -82,6 +82,8 @@ impl Verify {
         ));
         let at_hand = context.ledger_at_hand();
         let others = Vec::from_iter(copies.iter().chain(&at_hand).map(Opened::source));
+        ahead::log(&source);
+        ahead::logged(&source, what.and_then(|word| word.parse().ok()));
         let verifier = Verifier::with_copies(&source, &others, &home, &options);
         let verification = match what {
             Some(path) if Path::new(path).exists() => verifier.verify_copy(Path::new(path))?,

@@ -127,7 +127,6 @@ fn a_site_is_read_in_parallel_and_its_runs_in_batches_which_are_only_hints() {
         (RUNS - 2, 2)
     );
 
-    // With so few runs, they are read by themselves to learn the targets' names.
     let history = || -> (Value, Counts) { ask(&["history", "--from"]) };
     let (from_folder, batch) =
         (ferry.run_json(["history", "--from", "public"]).json(), "public/attachments/batch-0");

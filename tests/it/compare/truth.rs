@@ -93,6 +93,7 @@ fn a_verdict_that_went_back_and_forth_is_not_called_steady() {
     assert_eq!([&accuracy["direction"], &accuracy["failed_runs"]], [&json!("mixed"), &json!(2)]);
     assert_eq!(trend(&json, "smoke")["direction"], "unchanged");
     all_say(&ferry, &["history"], "passes now, but failed 2 of 4 runs");
+    ferry.run(["history", "--html", "-"]).says("A cross above the pass mark");
     priced(&ferry, "970");
     all_say(&ferry, &["history"], "fails now, and failed 3 of 5 runs");
 }

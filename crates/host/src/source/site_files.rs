@@ -16,6 +16,7 @@ use url::Url;
 use crate::http::{self, IN_FLIGHT, RetryingClient};
 
 const MAX_REDIRECTS: usize = 5;
+const MAX_ERROR_PAGE: u64 = 64 << 10;
 /// Past this many bytes in memory, fetched files are kept on disk.
 const MEMORY: usize = 64 << 20;
 
@@ -154,7 +155,12 @@ impl SiteFiles {
                 response.headers().get("location").and_then(|to| url.join(to.to_str().ok()?).ok());
             match (response.status().as_u16(), moved) {
                 (200, _) => return Ok(Some(response)),
-                (status, _) if site::is_absent(status, location) => return Ok(None),
+                (status, _) if site::is_absent(status, location) => {
+                    // A connection is kept only if its reply was read to the end.
+                    let mut page = response.into_body().into_reader().take(MAX_ERROR_PAGE);
+                    let _ = io::copy(&mut page, &mut io::sink());
+                    return Ok(None);
+                }
                 (300..400, Some(to)) => {
                     let secured =
                         to.scheme() == "https" && to.port().is_none() && to.host() == url.host();

@@ -21,6 +21,13 @@ pub fn history(history: &History, frame: &Frame) -> String {
     trends.sort_by_key(|trend| {
         trend.points.iter().all(|point| point.score.verdict != Some(Verdict::Fail))
     });
+    let is_drawn = |verdict, is_above: bool| {
+        let mut scores = trends.iter().flat_map(|trend| &trend.points).map(|point| &point.score);
+        scores.any(|own| {
+            let above = own.score.zip(own.floor).map(|(score, floor)| score >= floor);
+            own.verdict == Some(verdict) && above == Some(is_above) && !own.lower_is_better()
+        })
+    };
     let body = html! {
         (parts::answer(&words::answer(history), html! { p.note { (words::UNVERIFIED) } }))
         @for event in words::bar_moves(history) { (bar_move(event, &format!(" on {}", day(event.entry.claimed)))) }
@@ -31,6 +38,8 @@ pub fn history(history: &History, frame: &Frame) -> String {
                 p.note { "Each chart has one point for each run, oldest first, and a scale of its own." }
                 @if let Some(left_out) = words::left_out(history) { p { strong.unsure { (left_out) } } }
                 (chart::key(true))
+                @if is_drawn(Verdict::Fail, true) { p.note { "A cross above the pass mark is a run that failed for one serious error, whatever its score." } }
+                @if is_drawn(Verdict::Pass, false) { p.note { "A dot below the pass mark is a run that its grader passed all the same, as it does when a gap between groups could be chance." } }
                 div.trends { @for trend in trends { (card(trend, &judges)) } }
             }
             section {
@@ -133,9 +142,6 @@ fn card(trend: &Trend, judges: &[JudgeKind]) -> Markup {
             @let (tone, words) = direction(trend);
             p.course { strong class=(parts::class(tone)) { (capital(&words)) } }
             (chart::trend(&trend.points, judges.len(), &label))
-            @if trend.points.iter().any(|point| point.score.verdict == Some(Verdict::Fail) && !point.score.falls_short()) {
-                p.small { "A cross above the pass mark is a run that failed for one serious error, whatever its score." }
-            }
             p.small { (scores::small_print(&last.score, judges.get(last.place).copied().unwrap_or_default())) }
         }
     }

@@ -169,9 +169,7 @@ pub fn shift(suite: &Suite) -> (Tone, String) {
         Shift::HardFailureHidden => (Tone::Unsure, "a hard failure is gone, but not fixed".into()),
         Shift::Worse => (Tone::Bad, "worse, by more than chance".into()),
         Shift::Better => (Tone::Good, "better, by more than chance".into()),
-        Shift::WithinNoise if suite.regressed => {
-            (Tone::Bad, "newly failing, by a small margin".into())
-        }
+        Shift::WithinNoise if suite.regressed => (Tone::Bad, "newly failing".into()),
         Shift::WithinNoise => (Tone::Plain, "no clear change".into()),
         Shift::Unchanged if suite.other_wrong_answers => {
             (Tone::Unsure, "same score, with other wrong answers".into())

@@ -13,7 +13,7 @@ pub fn direction(trend: &Trend) -> (Tone, String) {
     let (tone, words) = match (trend.direction, first, last) {
         _ if trend.dropped => return (Tone::Unsure, "no longer tested".into()),
         (Direction::TooFew, ..) if is_recent => {
-            return (Tone::Unsure, "the test changed, so no trend yet".into());
+            return (Tone::Plain, "first run of a new test".into());
         }
         (Direction::TooFew, ..) => (Tone::Plain, "only one run so far"),
         (Direction::Mixed, _, Some(Pass)) if failed_runs > 0 => {
