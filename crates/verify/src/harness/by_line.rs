@@ -1,9 +1,8 @@
 //! Reads large evidence a line at a time, and keeps only what is wanted of it.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
 
-use counterfoil_format::error::{Error, Result};
+use counterfoil_format::error::Result;
 use counterfoil_format::object::{File, Kind};
 use counterfoil_rules::evidence::Response;
 use counterfoil_rules::partial::line_id;
@@ -24,7 +23,7 @@ pub fn answers(
 ) -> Result<BTreeMap<String, Response>> {
     let mut all = BTreeMap::new();
     let file = role(evidence, Kind::Recording, transcript::roles(evidence)?.responses);
-    let is_read = each_line(evidence, file, |line| {
+    let is_read = evidence.each_line(file, |line| {
         transcript::answer_of(line).is_some_and(|(id, said)| all.insert(id, shrink(said)).is_none())
     })?;
     if !is_read {
@@ -64,7 +63,7 @@ fn rows<'a>(evidence: &'a Evidence, id: &str) -> Result<Vec<Shortened<'a>>> {
     for (kind, path) in [(Kind::Recording, roles.responses), (Kind::Dataset, roles.items)] {
         let Some(file) = role(evidence, kind, path) else { continue };
         let mut kept = Vec::new();
-        let is_read = each_line(evidence, Some(file), |line| {
+        let is_read = evidence.each_line(Some(file), |line| {
             let parsed = plain_id(line).is_none().then(|| line_id(line)).flatten();
             let Some(own) = plain_id(line).or(parsed.as_ref().map(|(id, _)| id.as_bytes())) else {
                 return line.trim_ascii().is_empty();
@@ -87,7 +86,7 @@ fn rows<'a>(evidence: &'a Evidence, id: &str) -> Result<Vec<Shortened<'a>>> {
 
 fn marks<'a>(evidence: &'a Evidence, id: &str) -> Result<Option<Shortened<'a>>> {
     let (file, mut kept) = (role(evidence, Kind::Report, Some(report::JSON.into())), Vec::new());
-    let is_read = each_line(evidence, file, |line| {
+    let is_read = evidence.each_line(file, |line| {
         let own = line.strip_prefix(MARK_INDENT).and_then(plain_id);
         if line.trim_ascii_start().starts_with(b"]") && kept.ends_with(b",\n") {
             kept.truncate(kept.len() - 2);
@@ -109,29 +108,4 @@ fn plain_id(line: &[u8]) -> Option<&[u8]> {
 
 fn role<'a>(evidence: &'a Evidence, kind: Kind, path: Option<String>) -> Option<&'a File> {
     evidence.trees.get(&kind)?.file(&path?)
-}
-
-/// Returns whether the file is here and `take` took every line. Only then were its bytes checked,
-/// so what was taken of it must otherwise be thrown away.
-fn each_line(
-    evidence: &Evidence,
-    file: Option<&File>,
-    mut take: impl FnMut(&[u8]) -> bool,
-) -> Result<bool> {
-    let Some(file) = file else { return Ok(false) };
-    let mut read = || -> Result<bool> {
-        let mut reader = BufReader::with_capacity(256 << 10, evidence.source.stream(file.blob())?);
-        let mut line = Vec::new();
-        while reader.read_until(b'\n', &mut line)? > 0 {
-            if !take(&line) {
-                return Ok(false);
-            }
-            line.clear();
-        }
-        Ok(true)
-    };
-    match read() {
-        Err(Error::Unfinished(_)) => Ok(false),
-        read => read.map_err(|error| error.about(&file.path)),
-    }
 }

@@ -1,6 +1,7 @@
 //! The objects of one run, as an adapter reads them.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
@@ -152,6 +153,31 @@ impl<'a> Evidence<'a> {
         match self.tree(kind)?.file(path) {
             Some(file) => self.source.bytes(file),
             None => bail!(Refuted, "the {kind} has no {path}"),
+        }
+    }
+
+    /// Returns whether the file is here and `take` took every line. Only then were its bytes checked,
+    /// so what was taken of it must otherwise be thrown away.
+    pub fn each_line(
+        &self,
+        file: Option<&File>,
+        mut take: impl FnMut(&[u8]) -> bool,
+    ) -> Result<bool> {
+        let Some(file) = file else { return Ok(false) };
+        let mut read = || -> Result<bool> {
+            let mut reader = BufReader::with_capacity(256 << 10, self.source.stream(file.blob())?);
+            let mut line = Vec::new();
+            while reader.read_until(b'\n', &mut line)? > 0 {
+                if !take(&line) {
+                    return Ok(false);
+                }
+                line.clear();
+            }
+            Ok(true)
+        };
+        match read() {
+            Err(Error::Unfinished(_)) => Ok(false),
+            read => read.map_err(|error| error.about(&file.path)),
         }
     }
 

@@ -6,6 +6,7 @@ use counterfoil_format::error::{Error, Result};
 use counterfoil_format::object::{File, Kind};
 use counterfoil_format::text;
 use counterfoil_rules::evidence::{self, Behavior, Dataset, Item, Response};
+use counterfoil_rules::v2::rows::ResponseRow;
 use counterfoil_rules::{Files, Layout, Rules};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -59,6 +60,11 @@ impl Transcript {
     /// Reads a bundle, or loose files, for a harness that grades the fields that the built-in
     /// grader does. With `exact_names`, it knows no other name for a field.
     pub fn of_bundle(evidence: &Evidence, rules: Rules, exact_names: bool) -> Result<Self> {
+        if rules.grades_rows()
+            && let Some(read) = Self::of_rows(evidence, rules)?
+        {
+            return Ok(read);
+        }
         let files = RoleFiles::read(evidence)?;
         let sources = if_present(evidence, Kind::Dataset, files.roles.sources.as_deref())?;
         if let Some(questions) = &files.questions
@@ -70,6 +76,27 @@ impl Transcript {
             return Ok(Self { interface: files.interface, ..read });
         }
         Ok(Self::of_records(evidence, &files))
+    }
+
+    /// Reads the answers a line at a time, so that they are in memory only once. `None` if some rows
+    /// are absent or unusual.
+    fn of_rows(evidence: &Evidence, rules: Rules) -> Result<Option<Self>> {
+        let roles = roles(evidence)?;
+        let file = |kind, path: &Option<String>| evidence.trees.get(&kind)?.file(path.as_ref()?);
+        let of_dataset =
+            |path: &Option<String>| if_present(evidence, Kind::Dataset, path.as_deref());
+        let read = match (of_dataset(&roles.items)?, of_dataset(&roles.sources)?) {
+            (Some(questions), sources) => Self::of_items(rules, &questions, &sources, &None).ok(),
+            _ => None,
+        };
+        let Some(mut read) = read else { return Ok(None) };
+        let is_read = evidence.each_line(file(Kind::Recording, &roles.responses), |line| {
+            serde_json::from_slice(line).map(ResponseRow::into_parts).is_ok_and(|(id, said)| {
+                read.questions.contains_key(&id) && read.answers.insert(id, said).is_none()
+            })
+        })?;
+        read.interface = file(Kind::Dataset, &roles.interface).cloned();
+        Ok(is_read.then_some(read))
     }
 
     fn of_records(evidence: &Evidence, files: &RoleFiles) -> Self {
