@@ -8,7 +8,7 @@ from harness import Bench
 from workload import ITEMS, write_audit
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-FORMS = ([], ["--json"], ["--html", "page.html"], ["--markdown", "summary.md"], ["--csv", "table.csv"])
+FORMS: tuple[list[str], ...] = ([], ["--json"], ["--html", "page.html"], ["--markdown", "summary.md"], ["--csv", "table.csv"])
 
 
 def run(bench: Bench) -> None:

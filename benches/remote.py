@@ -101,4 +101,4 @@ def run(bench: Bench) -> None:
     measure(bench, folder / "public", runs, key, "")
     for batch in (folder / "public").glob("attachments/batch-*"):
         batch.unlink()
-    measure(bench, folder / "public", runs, key, ", as release 0.1.0 published them")
+    measure(bench, folder / "public", runs, key, ", without batches as in release 0.1.0")
