@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 from statistics import median
 
-from grader import ITEMS, audit
+from grader import audit
 from harness import Bench
+from workload import ITEMS
 
 DRIVE = Path(__file__).resolve().parent.parent / "tests/it/browser/drive.py"
 

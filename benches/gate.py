@@ -8,9 +8,10 @@ import json
 import shutil
 from pathlib import Path
 
-from grader import ITEMS, audit, rewrite
+from grader import audit, rewrite
 from harness import Bench, Command
 from publish import auditor
+from workload import ITEMS
 
 RELEASE = ["--reviewed", "--own-system", "--clear", "dataset"]
 REASON = ["--reason", "It names a resident"]
@@ -34,8 +35,6 @@ def many_items(bench: Bench) -> None:
     """Each question and answer is made different, so that withholding one does not take its copies."""
     copies = max(2, round(1000 * bench.scale))
     folder, label = audit(bench, copies), f"{copies * ITEMS:,} items"
-    for name in ("manifest.json", "checksums.json"):
-        (folder / "bundle" / name).unlink()
     rewrite(folder / "bundle/items.jsonl", lambda row: {**row, "prompt": f"{row['prompt']} ({row['id']})"})
     rewrite(folder / "bundle/responses.jsonl", lambda row: {**row, "response": f"{row['response']} ({row['id']})"})
     bench.counterfoil("init", cwd=folder)

@@ -2,18 +2,12 @@
 
 import json
 import random
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from harness import Bench, Timing
-
-# How many items one copy of the Riverbend bundle has.
-ITEMS = 174
-
-Row = dict[str, Any]
+from workload import ITEMS, Row, add_manifest, write_audit
 
 
 def run(bench: Bench) -> None:
@@ -34,16 +28,18 @@ def run(bench: Bench) -> None:
 def beside_plumbline(bench: Bench, copies: int) -> None:
     folder, size = audit(bench, copies), f"{copies * ITEMS:,} items"
     config = folder / "audit.toml"
-    bench.row(f"`grade`, {size}", bench.time([bench.binary, "grade", config], folder))
+    bench.row(f"`grade`, {size}", bench.time([bench.binary, "grade", config], folder, codes=(0, 1)))
     bench.row(f"`seal`, {size}", bench.time([bench.binary, "seal", config], lambda: bench.ledger("seal")))
     ledger = bench.ledger("verify")
     sealed = bench.counterfoil("seal", config, cwd=ledger)
     ours = bench.time([bench.binary, "verify", sealed["run"]], ledger)
     against = result = ""
     if bench.plumbline:
+        add_manifest(folder / "bundle")
         theirs = bench.time(
             [sys.executable, "-m", "plumbline", "audit", "--config", config, "--out", "audits"],
             lambda: bench.folder("plumbline"),
+            codes=(0, 1),
             env={"PYTHONPATH": str(bench.plumbline / "src")},
             # The large bundle takes it about a minute.
             repeats=1 if copies > 1 else None,
@@ -54,24 +50,15 @@ def beside_plumbline(bench: Bench, copies: int) -> None:
 
 
 def audit(bench: Bench, copies: int) -> Path:
-    """A folder with Riverbend repeated in `bundle`, and its own suites and floors in `audit.toml`."""
-    folder, riverbend = bench.folder("audit"), bench.shared / "data/riverbend"
-    script = bench.shared / "bench/scale_bundle.py"
-    bench.call([sys.executable, script, riverbend / "datasets/riverbend-demo", "bundle", str(copies)], folder)
-    config = (riverbend / "examples/riverbend.toml").read_text(encoding="utf-8")
-    config = re.split(r"(?m)^\[baseline\]", config)[0].replace("../datasets/riverbend-demo", "bundle")
-    (folder / "audit.toml").write_text(config, encoding="utf-8")
-    return folder
+    """A new folder with a generated audit of so many times the usual size."""
+    return write_audit(bench.folder("audit"), copies * ITEMS, bench.seed).parent
 
 
 def grade_shaped(bench: Bench, copies: int, shape: Callable[[Path, int, random.Random], None]) -> Timing:
     folder = audit(bench, copies)
     bundle = folder / "bundle"
-    # Without these it is a folder of loose files, which may be changed.
-    for name in ("manifest.json", "checksums.json"):
-        (bundle / name).unlink()
     shape(bundle, copies, random.Random(bench.seed))
-    timing = bench.time([bench.binary, "grade", "audit.toml"], folder, codes=(0, 1), repeats=min(3, bench.repeats))
+    timing = bench.time([bench.binary, "grade", "audit.toml"], folder, codes=(0, 1), repeats=1)
     for path in bundle.iterdir():
         path.unlink()
     return timing
@@ -90,7 +77,7 @@ def one_long_source(bundle: Path, copies: int, chance: random.Random) -> None:
     """one source that grows with them"""
     path = bundle / "sources.jsonl"
     texts = [json.loads(line)["text"] for line in path.read_text(encoding="utf-8").splitlines()]
-    long = {"id": "long", "text": " ".join(chance.choices(texts, k=copies * len(texts)))}
+    long = {"id": "long", "text": " ".join(chance.choices(texts, k=copies * 74))}
     with path.open("a", encoding="utf-8") as file:
         file.write(json.dumps(long) + "\n")
     rewrite(bundle / "items.jsonl", lambda item: {**item, "sources": [*item.get("sources", []), "long"]})

@@ -5,7 +5,7 @@ from typing import Any
 from blake3 import blake3
 from encoding import encode_object, read_json
 from pack import address_of
-from result import expect, need
+from result import need
 from run import Run
 from shapes import RUN, fits, uint
 
@@ -60,7 +60,6 @@ def check_logged_in_order(run: Run, review: Any) -> list[str]:
 
     def logged(what: str, before: int, kind: str, **fields: bytes) -> int:
         found = [entry.index for entry in log.find(kind, series=series, **fields) if entry.index < before]
-        expect(found or len(log.entries) == log.size, f"{what} may be in a bundle that is missing")
         need(found, f"no entry logs {what}")
         return found[0]
 

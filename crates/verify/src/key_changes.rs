@@ -43,6 +43,17 @@ pub fn find(source: &dyn Source, log: &Log) -> Result<(KeyChanges, Vec<u64>)> {
     Ok((changes, entries.into_keys().collect()))
 }
 
+/// An error unless the whole log can be read, and has no change of key but those at `indexes`.
+/// Until then, a key that does not fit proves nothing.
+pub fn check_all_found(log: &Log, indexes: &[u64]) -> Result<()> {
+    const WHY: &str = "a key does not fit, and this copy of the log may not show a change of key";
+    let all = log.events(0..u64::MAX, is_change).map_err(|error| error.about(WHY))?;
+    if all.iter().any(|change| !indexes.contains(&change.index)) {
+        bail!(Unfinished, "{WHY}; get a whole copy");
+    }
+    Ok(())
+}
+
 /// Whether an entry logs a change of key.
 pub fn is_change(entry: &Entry) -> bool {
     [Rotation::KIND, Revocation::KIND].contains(&entry.kind)

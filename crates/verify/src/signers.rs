@@ -49,7 +49,7 @@ impl Signers {
             |key: &VerifierKey| anchors.contains(&key.public) || anchors.iter().any(in_chain);
         let Some(key) = changes.signer_of(&note, &anchors)?.filter(reached) else {
             // With no log to read, the rotation to whoever signed may simply be out of sight.
-            prerequisite(borrowed(log))?;
+            key_changes::check_all_found(prerequisite(borrowed(log))?, &indexes)?;
             bail!(
                 Refuted,
                 "the checkpoint has no signature by {}, or by a key that it was rotated to",
@@ -78,8 +78,9 @@ impl Signers {
     }
 
     /// Checks that an entry's key is the one that held the log at its place.
-    pub fn check_key(&self, logged: &Logged) -> Result<()> {
+    pub fn check_key(&self, log: &Log, logged: &Logged) -> Result<()> {
         if *logged.key() != self.key_at(logged.index) {
+            key_changes::check_all_found(log, &self.indexes)?;
             bail!(
                 Refuted,
                 "entry {} is signed by another key than the one that held the log then",

@@ -30,8 +30,7 @@ def disagreement(case: Case, sample: Sample, reader: User) -> str | None:
 
     checks = [f"{c['result']} {c['name']}: {c['detail']}" for c in said.get("checks", []) if c["result"] != "pass"]
     worded = case.checker_says in f"{result}\n" and case.verify_says in json.dumps(said)
-    codes = [EXIT_CODES[case.status], *([EXIT_CODES["failed"]] if case.verify_may_fail else [])]
-    if worded and result.status == case.status and code in codes:
+    if worded and result.status == case.status and code == EXIT_CODES[case.status]:
         return None
     return (
         f"wanted {case.status} and {case.checker_says!r}\n{result}\nverify exits {code}: {checks or said.get('error')}"

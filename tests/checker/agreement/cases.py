@@ -27,7 +27,6 @@ class Case:
     checker_says: str
     plant: Plant | None = None
     verify_says: str = ""
-    verify_may_fail: bool = False  # `verify` takes an entry in a missing bundle for one that was never logged.
 
 
 def both(*plants: Plant) -> Plant:
@@ -212,7 +211,6 @@ LOG = [
         "inconclusive",
         "entry of a rotation is missing",
         both(rotated_long_ago, member("tile/entries/001", None)),
-        verify_may_fail=True,
     ),
     Case("whole", "failed", "unsafe name", lambda f: f.members.update({"../up": b""})),
     Case("whole", "failed", "not signed by the key that holds", by_a_stranger),
@@ -468,7 +466,7 @@ def draw(f: Forgery) -> bytes:
     return draw_address(reviews(f)["run"], reviews(f)["sample"])
 
 
-def draw_in_a_missing_bundle(f: Forgery) -> None:
+def draw_before_the_recording(f: Forgery) -> None:
     [drawn] = (entry for entry in f.entries if entry["statement"]["subject"] == draw(f))
     f.entries.remove(drawn)
     padding(8200, 0)(f)
@@ -495,7 +493,7 @@ REVIEWS = [
     Case("reviewed", "failed", "no entry logs the draw", moved(draw)),
     Case("reviewed", "failed", "no entry logs the review", entry("judge", put("statement.about", None))),
     Case("reviewed", "failed", "no entry logs the machine's run", moved(lambda f: bytes.fromhex(reviews(f)["run"]))),
-    Case("reviewed", "inconclusive", "may be in a bundle", draw_in_a_missing_bundle, verify_may_fail=True),
+    Case("reviewed", "failed", "no entry logs the draw", draw_before_the_recording),
     Case("reviewed", "failed", "not distinct", review(put("reviewers", ["Invented example"] * 2))),
     Case("reviewed", "failed", "unknown field", review(put("more", 1))),
     Case("reviewed", "failed", "no listed reviewer", rows("judge", "review.jsonl", b'"reviewer":0', b'"reviewer":1')),

@@ -18,7 +18,7 @@ impl Authority {
     pub fn new(key: &str, settings: &str) -> Self {
         let authority = Self(User::new());
         authority.0.write("empty.cnf", "[req]\ndistinguished_name=name\n[name]\n");
-        authority.0.write("ts.cnf", format!("[ts]\nserial=serial\ndefault_policy=1.2.3.4\ndigests=sha256\naccuracy=secs:1,millisecs:500\n{settings}\n"));
+        authority.0.write("ts.cnf", format!("[ts]\nserial=serial\ndefault_policy=1.2.3\ndigests=sha256\naccuracy=secs:1,millisecs:500\n{settings}\n"));
         let ca = "-addext basicConstraints=critical,CA:TRUE";
         authority.certify("root", P256, ca);
         authority.certify("middle", P256, &format!("{ca} -CA root.pem -CAkey root.key"));

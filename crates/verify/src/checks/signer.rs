@@ -39,7 +39,7 @@ pub fn check(case: &Case) -> Result<(Signed, String)> {
             change.index
         );
     }
-    entries.own().try_for_each(|logged| signers.check_key(logged))?;
+    entries.own().try_for_each(|logged| signers.check_key(case.log()?, logged))?;
     let (voucher, signer) =
         (voucher(signers, case, entries.run.index)?, signers.key_at(entries.run.index));
     let head = signers.checkpoint().key().public;

@@ -51,7 +51,8 @@ pub(super) struct SignedData {
 #[derive(Sequence)]
 pub(super) struct TstInfo {
     pub version: u8,
-    pub policy: ObjectIdentifier,
+    /// An object identifier, which may be shorter than that type allows.
+    pub policy: Any,
     pub imprint: Imprint,
     pub serial: Int,
     /// A GeneralizedTime that, unlike a certificate's, may have a fraction of a second.
