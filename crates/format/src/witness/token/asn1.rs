@@ -4,7 +4,7 @@ use cms::cert::x509::ext::Extensions;
 use cms::cert::x509::spki::AlgorithmIdentifierOwned as Algorithm;
 use cms::content_info::ContentInfo;
 use cms::signed_data::{EncapsulatedContentInfo, SignerInfos};
-use der::asn1::{BitString, Int, ObjectIdentifier, OctetString, Uint, UintRef};
+use der::asn1::{BitString, Int, OctetString, Uint, UintRef};
 use der::{Any, Sequence};
 
 #[derive(Sequence)]
