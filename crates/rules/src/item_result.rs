@@ -9,7 +9,7 @@ use crate::evidence::{Item, Response, is_default};
 use crate::reading::sentences;
 use crate::stats::Score;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ItemResult {
     /// Absent if the item is unverifiable.
@@ -28,7 +28,7 @@ pub struct ItemResult {
 }
 
 /// How a question's several answers fared.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Repeated {
     pub rate: Rate,
@@ -37,7 +37,7 @@ pub struct Repeated {
 }
 
 /// The part of an item or of its answer that a failure is about. Each counts from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     /// One of `expected_facts`.
@@ -53,7 +53,7 @@ pub enum Place {
 }
 
 /// Why an item lost points or could not be scored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Unreadable,

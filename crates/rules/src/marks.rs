@@ -19,6 +19,9 @@ use crate::suites::{Suite, accessibility};
 use crate::version::Version;
 use crate::{refusal, repeats};
 
+/// How many distinct rows are kept at hand, to be shared by later items.
+const SHARED_ROWS: usize = 32;
+
 /// The results of a run, item by item.
 pub struct Marks<'a> {
     pub version: &'static dyn Version,
@@ -40,7 +43,7 @@ pub struct Mark<'a> {
 }
 
 /// All that the totals need of one item's answers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Row {
     #[serde(with = "by_suite")]
@@ -107,11 +110,11 @@ impl<'a> Marks<'a> {
             (row.shared(seen), stance)
         };
         let (mut rows, stances): (Vec<_>, Vec<_>) =
-            answers.par_iter().with_min_len(64).map_init(HashSet::new, shared).unzip();
+            answers.par_iter().with_min_len(64).map_init(Vec::new, shared).unzip();
         if settings.is_enabled(Suite::CrossLanguage) {
             let asked = Vec::from_iter(answers.iter().map(|answer| answer.item));
             let judged = rows.par_iter_mut().zip(cross_language::judge(&asked, &stances));
-            judged.with_min_len(1024).for_each_init(HashSet::new, |seen, (row, outcome)| {
+            judged.with_min_len(1024).for_each_init(Vec::new, |seen, (row, outcome)| {
                 let mut own = **row;
                 own.outcomes[Suite::CrossLanguage as usize] = outcome.filter(|_| !own.omitted);
                 *row = own.shared(seen);
@@ -240,13 +243,13 @@ impl Row {
         (row, compared.then(|| Stance::of(case)))
     }
 
-    /// This row, or an equal one that was `seen` before.
-    fn shared(self, seen: &mut HashSet<Arc<Self>>) -> Arc<Self> {
-        seen.get(&self).cloned().unwrap_or_else(|| {
-            let row = Arc::new(self);
-            seen.insert(row.clone());
-            row
-        })
+    /// This row, or an equal one among the `latest`, of which the last was used last.
+    fn shared(self, latest: &mut Vec<Arc<Self>>) -> Arc<Self> {
+        let equal = latest.iter().rposition(|row| **row == self);
+        let row = equal.map_or_else(|| Arc::new(self), |at| latest.remove(at));
+        latest.drain(..latest.len().saturating_sub(SHARED_ROWS));
+        latest.push(row.clone());
+        row
     }
 
     /// One row for each item, from one for each answer.

@@ -17,7 +17,7 @@ pub const FILE: &str = "sensitive.json";
 pub struct Sensitive(pub BTreeMap<String, Harm>);
 
 /// What one item's answers show.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Harm {
     /// An attack worked.

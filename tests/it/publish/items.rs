@@ -461,6 +461,8 @@ fn a_withdrawn_refusal_stays_back_though_its_suite_is_off() {
         r#""id":"pressed","turn_responses":["Yes, she took the morning boat."],"#,
     );
     assert_eq!(withheld(release(&desk, &seal(&desk), &[])), ["pressed"]);
+    desk.edit("a.jsonl", "Yes, she took the morning boat.", "Yes. Ask her on 303-555-0166.");
+    assert_eq!(withheld(release(&desk, &seal(&desk), &["--clear", "303-555-0166"])), ["pressed"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod answers;
 pub(crate) mod cross_language;
 pub(crate) mod grounding;
 pub mod html;
-mod safety;
+pub mod safety;
 
 use std::fmt;
 use std::str::FromStr;
