@@ -1,5 +1,6 @@
 """Publishing, and the everyday commands, on a log of a million entries and on a thousand released runs."""
 
+import json
 import os
 import shutil
 import threading
@@ -44,8 +45,11 @@ def auditor(bench: Bench) -> Path:
 
 def release(bench: Bench, folder: Path) -> str:
     """Seal and release the example audit, with a recording that no other run has."""
-    answers = (PROJECT / "examples/responses-rerun.jsonl").read_text()
-    (folder / "responses-rerun.jsonl").write_text(answers + "\n" * next(NUMBERS))
+    first, rest = (PROJECT / "examples/responses-rerun.jsonl").read_text().split("\n", 1)
+    # Blank lines and layout are not sealed, so an answer itself must differ.
+    row = json.loads(first)
+    row["response"] = row["response"].replace(" ", " " * (2 + next(NUMBERS)), 1)
+    (folder / "responses-rerun.jsonl").write_text(f"{json.dumps(row)}\n{rest}")
     address: str = bench.counterfoil("seal", "rerun.toml", cwd=folder)["run"]
     bench.counterfoil("release", address, "--own-system", "--reviewed", "--clear", "dataset", cwd=folder)
     return address
@@ -78,23 +82,36 @@ def everyday(bench: Bench, folder: Path, old: str, recent: str) -> dict[str, Tim
 
 
 def publish_one_more(bench: Bench, folder: Path, label: str) -> str:
+    address = release(bench, folder)
+    publish_change(bench, folder, f"`publish` one more run, {label}")
+    return address
+
+
+def publish_one_erasure(bench: Bench, folder: Path, run: str, label: str) -> None:
+    """The runs share their answers, so what is erased is something that only one of them has."""
+    correction = bench.counterfoil("correct", run, "--reason", "It names the wrong harbor", cwd=folder)["address"]
+    bench.counterfoil("publish", "public", cwd=folder)
+    bench.counterfoil("erase", correction, "--reason", "Asked", "--yes", cwd=folder)
+    publish_change(bench, folder, f"`publish` after one erasure, {label}")
+
+
+def publish_change(bench: Bench, folder: Path, name: str) -> None:
     def stamps() -> dict[Path, tuple[int, int]]:
         files = ((path, path.stat()) for path in (folder / "public").rglob("*") if path.is_file())
         return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in files}
 
-    before, address = stamps(), release(bench, folder)
+    before = stamps()
     timing = bench.time([bench.binary, "publish", "public"], folder, repeats=1)
     after = stamps()
     written = [path for path, stamp in after.items() if before.get(path) != stamp]
     replaced = sorted(path.relative_to(folder / "public").parts[0] for path in written if path in before)
     bench.row(
-        f"`publish` one more run, {label}",
+        name,
         timing,
         f"{len(after):,} files, {sum(size for _, size in after.values()) / 1e6:.1f} MB in all",
-        f"{len(written) - len(replaced)} new files, and {', '.join(replaced)} replaced: "
+        f"{len(written) - len(replaced)} new files, and {', '.join(replaced) or 'none'} replaced: "
         f"{sum(after[path][1] for path in written) / 1e3:.0f} kB",
     )
-    return address
 
 
 def long_log(bench: Bench) -> None:
@@ -136,9 +153,29 @@ def many_runs(bench: Bench) -> None:
     for name, ours in times[1].items():
         ratio = ours.cpu_seconds / times[0][name].cpu_seconds
         bench.row(f"{name}, {runs:,} runs", ours, f"{runs // 4} runs: {times[0][name]}", f"{ratio:.1f} times the CPU")
-    publish_one_more(bench, folder, f"{runs:,} runs")
+    label = f"{runs:,} runs"
+    publish_one_erasure(bench, folder, publish_one_more(bench, folder, label), label)
+
+
+def large_run(bench: Bench) -> None:
+    """Every answer gets a card and a row, and the second run a comparison too."""
+    folder, items = bench.ledger("publish"), max(10, int(17_400 * bench.scale))
+    answers = [f"Berth {n} costs ${n % 900 + 100} a year, and lies by the north wall." for n in range(items)]
+    questions = ({"id": f"q{n}", "lang": "en", "prompt": f"What is berth {n}?", "expected": it} for n, it in enumerate(answers))
+    (folder / "q.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in questions))
+    (folder / "audit.toml").write_text(
+        "[target]\nname = 'harbor'\nown_system = true\n[dataset]\npath = 'q.jsonl'\n"
+        "[recording]\npath = 'a.jsonl'\n[suites.smoke]\n[suites.accuracy]\n"
+    )
+    for name, wrong in (("a first run", 3), ("a re-run", 50)):
+        said = ({"id": f"q{n}", "response": it if n % wrong else it.replace("$", "$1")} for n, it in enumerate(answers))
+        (folder / "a.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in said))
+        address = bench.counterfoil("seal", "audit.toml", cwd=folder)["run"]
+        bench.counterfoil("release", address, "--own-system", "--reviewed", cwd=folder)
+        publish_change(bench, folder, f"`publish` {name} of {items:,} items")
 
 
 def run(bench: Bench) -> None:
     long_log(bench)
     many_runs(bench)
+    large_run(bench)

@@ -1,7 +1,7 @@
 //! `verifier.html`: the verifier for a browser, as `crates/web/build.sh` built it.
 
 use counterfoil_format::object::Address;
-use counterfoil_report::site::{Page, VERIFIER};
+use counterfoil_report::site::{Content, Part, VERIFIER};
 use sha2::{Digest, Sha256};
 
 pub const TEXT: &str = include_str!("../verifier.html");
@@ -11,8 +11,9 @@ pub fn sha256() -> String {
     hex::encode(Sha256::digest(TEXT))
 }
 
-/// The file as a page of a site.
-pub fn page() -> Page<'static> {
+/// The file as a part of a site.
+pub fn part() -> Part<'static> {
     let version = Address::of(TEXT.as_bytes());
-    Page { path: VERIFIER.into(), version, draw: Box::new(|| Ok(TEXT.into())) }
+    let draw = Box::new(|| Ok(vec![(VERIFIER.into(), Content::Fixed(TEXT))]));
+    Part { prefix: VERIFIER.into(), version, draw }
 }

@@ -1,9 +1,10 @@
-//! Writes a workbook for someone to fill in. Every cell is text, so none can run as a formula.
+//! Writes a workbook for someone to read or to fill in. Every cell is text, so none can run as a formula.
 
 use counterfoil_format::text::clip;
+use jiff::Timestamp;
 use rust_xlsxwriter::{
-    Color, DataValidation, DocProperties, Format, FormatAlign, FormatBorder, Workbook, Worksheet,
-    XlsxError,
+    Color, DataValidation, DocProperties, ExcelDateTime, Format, FormatAlign, FormatBorder,
+    Workbook, Worksheet, XlsxError,
 };
 
 const TO_FILL: Color = Color::RGB(0xFF_F8_DC);
@@ -34,8 +35,20 @@ pub fn write(
     frozen: u16,
     rows: &[Vec<String>],
 ) -> Result<Vec<u8>, XlsxError> {
-    let mut book = Workbook::new();
-    book.set_properties(&DocProperties::new().set_title(name));
+    write_dated(name, guide, columns, frozen, rows, Timestamp::now())
+}
+
+/// The same cells and the same date give the same bytes.
+pub fn write_dated(
+    name: &str,
+    guide: &[&str],
+    columns: &[Column],
+    frozen: u16,
+    rows: &[Vec<String>],
+    dated: Timestamp,
+) -> Result<Vec<u8>, XlsxError> {
+    let (mut book, dated) = (Workbook::new(), ExcelDateTime::from_timestamp(dated.as_second())?);
+    book.set_properties(&DocProperties::new().set_title(name).set_creation_datetime(&dated));
     table(book.add_worksheet().set_name(name)?.set_freeze_panes(1, frozen)?, columns, rows)?;
     let sheet = book.add_worksheet().set_name(guide[0])?.set_column_width(0, 100)?;
     for (row, &line) in (0..).zip(guide) {

@@ -163,8 +163,8 @@ impl Publish {
         let pages = if self.no_site {
             Vec::new()
         } else {
-            let pages = site::pages(&view, HARNESSES, &home, &key, url)?;
-            pages.into_iter().chain([crate::verifier_page::page()]).collect()
+            let pages = site::parts(&view, HARNESSES, &home, &key, url)?;
+            pages.into_iter().chain([crate::verifier_page::part()]).collect()
         };
         let published = update.apply(&pages, url)?;
         note_barred(context, &view);

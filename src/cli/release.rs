@@ -6,17 +6,19 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Subcommand};
 use counterfoil_format::error::{Result, bail};
 use counterfoil_format::object::notice::Track;
-use counterfoil_format::object::{Kind, Run};
+use counterfoil_format::object::{Address, Kind, Run};
 use counterfoil_format::text::{count, some_of};
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_host::disk;
-use counterfoil_report::site::VERIFIER;
+use counterfoil_report::disclosure;
+use counterfoil_report::history::{History, RunDetails};
+use counterfoil_report::site::{Publication, VERIFIER};
 use counterfoil_report::terminal::Terminal;
 use counterfoil_rules::report::MACHINE_ONLY;
-use counterfoil_verify::changes::RunContents;
 use counterfoil_verify::harness::Evidence;
 use counterfoil_verify::review::is_reviewed;
-use counterfoil_verify::source::Source;
+use counterfoil_verify::source::{Log, Source};
+use counterfoil_verify::timeline::Timeline;
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -54,7 +56,7 @@ pub(super) struct Disclose {
     /// Lengthen the window
     #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..=3650))]
     extend: Option<u16>,
-    /// The folder for the pack and the note [default: disclosure-RUN]
+    /// The folder for the report, the spreadsheet, the pack and the note [default: disclosure-RUN]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Declare that the erased text which this place repeats is no secret, so that the pack holds it
@@ -220,12 +222,13 @@ impl Disclose {
         disk::write(&note, letter.as_bytes())?;
         let verifier = folder.join(VERIFIER);
         disk::write(&verifier, crate::verifier_page::TEXT.as_bytes())?;
-        let sheet = folder.join("reply.xlsx");
+        let details = told_details(&view, entry.subject)?;
+        let page = disclosure::report(&details, &format!("{name}.zip"), &format!("{name}.txt"));
+        let (report, sheet) = (folder.join(disclosure::REPORT), folder.join(disclosure::SHEET));
+        disk::write(&report, page.as_bytes())?;
         // One that is there may have come back filled in.
         if sheet.symlink_metadata().is_err() {
-            let run = (&view as &dyn Source).object(&entry.subject)?;
-            let contents = RunContents::of(&view, HARNESSES, run, &[]).ok();
-            disk::write(&sheet, &crate::reply::sheet(entry.subject, contents.as_ref())?)?;
+            disk::write(&sheet, &crate::reply::sheet(entry.subject, &details.story)?)?;
         }
         disclosing.log(&writer, now)?;
         if disclosing.urgent {
@@ -239,6 +242,7 @@ impl Disclose {
         (value["pack"], value["note"]) =
             (pack.to_string_lossy().into(), note.to_string_lossy().into());
         value["verifier"] = verifier.to_string_lossy().into();
+        value["report"] = report.to_string_lossy().into();
         value["reply"] = sheet.to_string_lossy().into();
         context.emit(&value, |screen| {
             let Disclosing { run, track, until, .. } = &disclosing;
@@ -247,13 +251,20 @@ impl Disclose {
                 run.short()
             ));
             screen.line("Send these to the system's owner today. The pack holds every transcript.");
-            for path in [&note, &pack, &verifier, &sheet] {
+            for path in [&note, &report, &sheet, &pack, &verifier] {
                 screen.line(format_args!("  {}", path.display()));
             }
         })?;
         context.next(Next::read_answers(entry.subject));
         Ok(())
     }
+}
+
+/// A run as its owner's pack tells it.
+fn told_details(view: &View, run: Address) -> Result<RunDetails> {
+    let entries = |_: &Log, _, _| Ok(view.entries().into_iter().cloned().collect());
+    let history = History::around(view, HARNESSES, run, entries, |_| Timeline::default())?;
+    RunDetails::as_far_as_readable(view, HARNESSES, &history, run)
 }
 
 impl Release {

@@ -39,7 +39,8 @@ pub fn cover_note(
             harness.address().short()
         );
     }
-    let [sealed, disclosed, until] = [sealed, disclosed, until].map(|time| time.strftime("%F"));
+    let [sealed, disclosed, until] =
+        [sealed, disclosed, until].map(|time| time.strftime(text::DAY));
     format!(
         "CONFIDENTIAL: audit of {target}
 
@@ -52,23 +53,26 @@ We have audited {target}, and are telling you before anyone else.
   Disclosed   {disclosed}, on the {track} track
   Publication not before {until} (UTC), unless you agree to an earlier date
 
-{pack} holds the questions, your system's answers, the grading settings
-and the report. The answers may hold personal data, so share it with care.
+Start with report.html, which opens in any browser. It shows each wrong answer beside the right one.
+Nothing here needs a network or installs anything. If these files came in one zip, extract it first.
 
-To check the report against that evidence, open verifier.html in a browser. It needs no network and
-installs nothing. Give it {pack} and this key:
+{pack} is the evidence: the questions, your system's answers, the grading
+settings and the report. Leave it zipped. It may hold personal data, so share it with care.
+
+To check the findings against that evidence, open verifier.html. Give it {pack}
+and this key:
 
   {plain_key}
 
-This command makes the same check:
+For your technical staff, this command makes the same check:
 
   counterfoil verify {pack} --key {key}{option}
 {code}
 Please confirm that key with us by another route, such as a telephone call.
 
-You can answer on the record. In reply.xlsx, mark each finding as confirmed, disputed or fixed, and
-say whether the answers are in your own logs. Send it back, or send a letter. Your reply is
-published beside the result.
+You can answer on the record. reply.xlsx lists the findings: mark each as confirmed, disputed or
+fixed, and say whether the answers are in your own logs. Send it back, or send a letter. Your reply
+is published beside the result.
 
 Please acknowledge this note within five working days. If you find an error in the audit, or need
 more time, tell us. When you have made changes, we will gladly run the same questions again, and

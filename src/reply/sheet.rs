@@ -1,10 +1,10 @@
 //! Writes the sheet on which an owner answers each finding.
 
-use std::collections::BTreeMap;
-
 use counterfoil_format::error::{Context, Result};
 use counterfoil_format::object::Address;
-use counterfoil_verify::changes::RunContents;
+use counterfoil_report::story::{Outcome, Story};
+use counterfoil_report::table::Cells;
+use counterfoil_report::words::{and, suite};
 
 use super::columns::{self, WHOLE};
 use crate::workbook::{self, shown};
@@ -19,24 +19,22 @@ const GUIDE: [&str; 7] = [
     "This file holds transcripts that have not been released. Keep it private.",
 ];
 
-/// A workbook with a row for each failing item. Without `contents`, it has only the first row.
-pub fn sheet(run: Address, contents: Option<&RunContents>) -> Result<Vec<u8>> {
-    let row = |texts: [&str; 4]| {
-        let empty = [String::new(), String::new(), String::new(), columns::run_mark(&run)];
-        Vec::from_iter(texts.map(shown).into_iter().chain(empty))
-    };
-    let mut rows = vec![row([WHOLE, "", "", ""])];
-    if let Some(RunContents { summary, transcript, .. }) = contents {
-        let mut failing = BTreeMap::<&str, Vec<&str>>::new();
-        for item in summary.items.iter().filter(|item| item.failed) {
-            let suite = summary.scores.suites.get(item.suite).map(|suite| &*suite.suite);
-            failing.entry(&item.id).or_default().extend(suite);
-        }
-        rows.extend(failing.into_iter().map(|(id, suites)| {
-            let [asked, said] =
-                [transcript.asked(id), transcript.said(id)].map(Option::unwrap_or_default);
-            row([id, &format!("Fails {}", suites.join(", ")), &asked, &said])
-        }));
+/// A workbook with a row for the whole audit, and then one for each failing item, the gravest first.
+pub fn sheet(run: Address, story: &Story) -> Result<Vec<u8>> {
+    let mark = columns::run_mark(&run);
+    let mut rows = vec![[WHOLE, "", "", "", "", "", "", "", "", "", &mark].map(shown).into()];
+    let mut failing =
+        Vec::from_iter(story.items.iter().filter(|item| item.outcome() <= Outcome::Low));
+    failing.sort_by_key(|item| item.outcome());
+    for item in failing {
+        let Cells { wrong, question, answer, right, source, link } =
+            Cells::of(item, &story.sources);
+        let suites = and(item.faults().iter().map(|mark| suite(&mark.suite)));
+        let minor = if item.is_finding() { "" } else { ", which decides no verdict" };
+        let finding = format!("Fails {suites}{minor}.\n{wrong}");
+        let cells =
+            [&*item.id, &finding, &question, &answer, &right, "", "", "", &source, &link, &mark];
+        rows.push(cells.map(shown).into());
     }
     workbook::write("Reply", &GUIDE, &columns::all(), 1, &rows)
         .or_unfinished("cannot write the reply sheet")

@@ -253,7 +253,7 @@ import openpyxl
 book = openpyxl.load_workbook('told/reply.xlsx')
 row = book['Reply'][3]
 assert row[1].value.startswith('Fails') and row[2].value and row[3].value
-row[4].value, row[5].value, row[6].value = 'fixed', 'yes', 'Mended on Monday, señor.'
+row[5].value, row[6].value, row[7].value = 'fixed', 'yes', 'Mended on Monday, señor.'
 book.save('told/reply.xlsx')
 print(row[0].value)
 ";

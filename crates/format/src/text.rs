@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// How a day is written for people, as in `3 March 2027`.
+pub const DAY: &str = "%-d %B %Y";
+
 /// Whether a character could move the cursor, start a line or reorder what follows it.
 pub fn is_control(c: char) -> bool {
     c.is_control()

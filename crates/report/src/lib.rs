@@ -6,12 +6,15 @@
 pub mod chance;
 pub mod compare;
 pub mod csv;
+pub mod disclosure;
 pub mod history;
 pub mod html;
 pub mod right_answer;
 mod scored;
 pub mod sheet;
 pub mod site;
+pub mod story;
+pub mod table;
 pub mod terminal;
 mod unpaired;
 mod word_diff;

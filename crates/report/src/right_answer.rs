@@ -3,7 +3,7 @@
 use counterfoil_verify::harness::Question;
 
 /// The names under which harnesses keep a reference answer, ours first.
-const FIELDS: [&str; 7] =
+pub const FIELDS: [&str; 7] =
     ["expected", "expected_facts", "target", "reference", "ideal", "answer", "expected_output"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::object::RelPath;
 use counterfoil_host::http::{self, RetryingClient};
+use counterfoil_report::site::FEED;
 use md5::{Digest, Md5};
 use rusty_s3::actions::{CompleteMultipartUploadResponse, CreateMultipartUpload};
 use rusty_s3::{Credentials, S3Action, UrlStyle};
@@ -185,6 +186,11 @@ fn headers(key: &str) -> [(&'static str, &'static str); 2] {
     let kind = match key.rsplit('/').next().unwrap_or_default() {
         "checkpoint" => "text/plain; charset=utf-8",
         name if name.ends_with(".html") => "text/html; charset=utf-8",
+        FEED => "application/atom+xml; charset=utf-8",
+        name if name.ends_with(".zip") => "application/zip",
+        name if name.ends_with(".xlsx") => {
+            "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+        }
         _ => "application/octet-stream",
     };
     [("content-type", kind), ("cache-control", "no-cache")]

@@ -7,12 +7,14 @@ mod bag;
 mod bucket;
 mod bucket_error;
 mod destination;
+mod drawing;
 mod fetch;
 mod folder;
 mod git_hosts;
 mod pack;
 mod pull;
 mod update;
+mod written;
 
 pub use bag::{PACK as BAG_PACK, bag};
 pub use destination::{Destination, destination};

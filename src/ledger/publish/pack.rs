@@ -18,23 +18,30 @@ pub fn pack(view: &View, path: &Path) -> Result<u64> {
     let mut bytes = 0;
     let readers = if view.is_private() { Readers::Owner } else { Readers::Anyone };
     disk::replace(path, readers, |file| {
-        for method in [CompressionMethod::Deflated, CompressionMethod::Stored] {
-            file.set_len(0).and_then(|()| file.rewind())?;
-            let unpacked =
-                write(view, method, file).map_err(|error| error.about(path.display()))?;
-            bytes = file.metadata()?.len();
-            // Evidence that deflates as a bomb does is stored as it is, or no reader would take it.
-            if Pack::may_expand(bytes, unpacked.into()) {
-                break;
-            }
-        }
+        bytes = write(view, file, |file| file.set_len(0).and_then(|()| file.rewind()))
+            .map_err(|error| error.about(path.display()))?;
         Ok(())
     })?;
     Ok(bytes)
 }
 
+/// The same into something that `empty` can empty again.
+pub(super) fn write<W: Write + Seek>(
+    view: &View,
+    out: &mut W,
+    empty: impl Fn(&mut W) -> std::io::Result<()>,
+) -> Result<u64> {
+    let unpacked = zip(view, CompressionMethod::Deflated, &mut *out)?;
+    // Evidence that deflates as a bomb does is stored as it is, or no reader would take it.
+    if !Pack::may_expand(out.stream_position()?, unpacked.into()) {
+        empty(out)?;
+        zip(view, CompressionMethod::Stored, &mut *out)?;
+    }
+    Ok(out.stream_position()?)
+}
+
 /// Returns the size of what the zip holds.
-fn write(view: &View, method: CompressionMethod, file: &mut std::fs::File) -> Result<u64> {
+fn zip(view: &View, method: CompressionMethod, file: impl Write + Seek) -> Result<u64> {
     let total = view.members().filter_map(|location| view.size_of(&location)).sum();
     let bar = progress::bytes("Packing", total);
     let (mut zip, mut unpacked) = (ZipWriter::new(BufWriter::new(file)), 0);

@@ -6,7 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::sync::{Mutex, PoisonError};
 
 use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::log::checkpoint::Checkpoint;
@@ -16,17 +15,19 @@ use counterfoil_format::text;
 use counterfoil_format::witness::Witnessed;
 use counterfoil_host::http::waiting_pool;
 use counterfoil_host::source::WRITTEN;
-use counterfoil_report::site::{Page, Publication, VERIFIER};
+use counterfoil_report::site::{FEED, Part, Publication, VERIFIER};
 use counterfoil_verify::progress;
 use counterfoil_verify::source::{self, Location, Log, Source, transit};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Destination;
+use super::drawing::{self, Spool, Spooled};
+use super::written::Written;
 use crate::ledger::release::View;
 
 /// Where files that can be deleted lie, whatever a destination's list may say.
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 10] = [
     "objects",
     "tile",
     "index",
@@ -36,9 +37,8 @@ const PLACES: [&str; 9] = [
     "index.html",
     "verify.html",
     VERIFIER,
+    FEED,
 ];
-
-const HELD_PAGE: &str = "<!DOCTYPE html>\n<html lang=\"en\"><title>Withheld</title><p>This page is withheld.</p></html>\n";
 
 /// A destination that has been read, and found to hold an earlier state of this log or nothing.
 pub struct Update<'a> {
@@ -48,7 +48,7 @@ pub struct Update<'a> {
     note: Option<Vec<u8>>,
     written: Written,
     repair: bool,
-    pages_held: Mutex<Vec<String>>,
+    spool: Spool,
 }
 
 /// What a publish did.
@@ -67,26 +67,25 @@ pub struct Published {
     pub pages_held: Vec<String>,
 }
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Written {
-    /// Where readers find the destination.
-    url: Option<String>,
-    /// The full tiles of a log of this size are all there. They never change, and are not listed.
-    size: u64,
-    /// Each file's version, or nothing if a publish was about to write it.
-    files: BTreeMap<String, Option<String>>,
-}
-
-struct Wanted<'a> {
+struct Wanted {
     path: String,
     /// Absent for a full tile.
     version: Option<String>,
-    content: Content<'a>,
+    content: Content,
 }
 
-enum Content<'a> {
+enum Content {
     Member(Location),
-    Page(&'a Page<'a>),
+    /// A file of the site. It is kept only if the destination lacks it.
+    Drawn(Option<Spooled>),
+}
+
+/// The files of one part of the site.
+#[derive(Default)]
+struct Drawn {
+    files: Vec<Wanted>,
+    /// Those that the gate stopped.
+    held: Vec<String>,
 }
 
 impl<'a> Update<'a> {
@@ -115,7 +114,7 @@ impl<'a> Update<'a> {
             note,
             written: written.unwrap_or_default(),
             repair,
-            pages_held: Mutex::default(),
+            spool: Spool::new(),
         })
     }
 
@@ -125,8 +124,25 @@ impl<'a> Update<'a> {
     }
 
     /// Writes what is new, and deletes what is no longer published.
-    pub fn apply(&self, pages: &[Page], url: Option<&str>) -> Result<Published> {
-        let (wanted, size) = (self.wanted(pages)?, self.view.checkpoint().size);
+    pub fn apply(&self, parts: &[Part], url: Option<&str>) -> Result<Published> {
+        let (mut wanted, size) = (self.members()?, self.view.checkpoint().size);
+        let (mut versions, mut pages_held, mut undrawn) = (BTreeMap::new(), Vec::new(), None);
+        let drawn =
+            parts.par_iter().map(|part| self.kept(part).map_or_else(|| self.draw(part), Ok));
+        for (part, drawn) in parts.iter().zip(drawn.collect::<Vec<_>>()) {
+            match drawn {
+                // A part with a file that is held has no version, so the next publish draws it again.
+                Ok(Drawn { files, held }) => {
+                    versions.extend(
+                        held.is_empty().then(|| (part.prefix.clone(), part.version.short())),
+                    );
+                    wanted.extend(files);
+                    pages_held.extend(held);
+                }
+                // Its old files go, and it must not hold up any other deletion.
+                Err(error) => undrawn = undrawn.or(Some(error.about(&part.prefix))),
+            }
+        }
         let new: Vec<&Wanted> = wanted.iter().filter(|file| self.is_new(file)).collect();
         let old = self.no_longer_wanted(&wanted);
         let pool = waiting_pool()?;
@@ -138,9 +154,9 @@ impl<'a> Update<'a> {
         list.files.extend(listed().map(|file| (file.path.clone(), None)));
         // A publish that dies among the deletions must not leave them listed as present.
         list.files.extend(old.iter().map(|path| (path.to_string(), None)));
-        let idle = new.is_empty() && old.is_empty() && list == self.written;
-        let write_list = |list: &Written| if idle { Ok(0) } else { self.write_list(list) };
-        let mut bytes_written = write_list(&list)?;
+        list.parts.retain(|prefix, version| versions.get(prefix) == Some(version));
+        let is_changed = list != self.written;
+        let mut bytes_written = if is_changed { self.write_list(&list)? } else { 0 };
         let bar = progress::steps("Publishing", new.len() as u64, 100);
         for step in new.chunk_by(|a, b| a.step() == b.step()) {
             if step[0].path == Location::Checkpoint.path()
@@ -157,10 +173,9 @@ impl<'a> Update<'a> {
         list.size = size;
         list.files.retain(|path, _| !old.contains(&**path) || undeleted.contains_key(&**path));
         list.files.extend(listed().map(|file| (file.path.clone(), file.version.clone())));
-        // They have no version, so the next publish draws them again.
-        let pages_held = self.pages_held.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        list.files.extend(pages_held.iter().map(|path| (path.clone(), None)));
-        let last_list = write_list(&list);
+        list.parts = versions;
+        let last_list =
+            if is_changed || list != self.written { self.write_list(&list) } else { Ok(0) };
         if let Some(error) = undeleted.values().next() {
             bail!(
                 Unfinished,
@@ -170,6 +185,11 @@ impl<'a> Update<'a> {
             );
         }
         bytes_written += last_list?;
+        if let Some(error) = undrawn {
+            return Err(
+                error.about("all else was published, but part of the site could not be drawn")
+            );
+        }
         Ok(Published {
             size,
             runs: self.view.runs().len(),
@@ -188,11 +208,15 @@ impl<'a> Update<'a> {
         paths.filter_map(|path| Some((path, self.destination.delete(path).err()?))).collect()
     }
 
-    fn wanted<'p>(&self, pages: &'p [Page<'p>]) -> Result<Vec<Wanted<'p>>> {
+    fn members(&self) -> Result<Vec<Wanted>> {
         let member = |location: Location| {
             let version = match &location {
                 Location::Tile(tile) if tile.width == FULL => None,
                 Location::Object(_) | Location::Tile(_) => Some(String::new()),
+                // Its objects' addresses say what it holds, so none of them need be read.
+                Location::Attachment(name) if let Some(objects) = self.view.batch(name) => {
+                    Some(drawing::version(&Vec::from_iter(objects.iter().flat_map(|it| it.0))))
+                }
                 _ => {
                     let mut hasher = blake3::Hasher::new();
                     hasher.update_reader(self.view.member(&location)?)?;
@@ -201,16 +225,51 @@ impl<'a> Update<'a> {
             };
             Ok(Wanted { path: location.path(), version, content: Content::Member(location) })
         };
-        let page = |page: &'p Page| {
-            let version = Some(page.version.short());
-            Ok(Wanted { path: page.path.clone(), version, content: Content::Page(page) })
+        self.view.members().map(member).collect()
+    }
+
+    /// A part's files, if the destination has them all in this version.
+    fn kept(&self, part: &Part) -> Option<Drawn> {
+        let version = self.written.parts.get(&part.prefix).filter(|_| !self.starts_afresh())?;
+        (*version == part.version.short()).then_some(())?;
+        let kept = |(path, version): (&String, &Option<String>)| {
+            let version = version.clone().filter(|_| !self.destination.has_lost(path))?;
+            Some(Wanted {
+                path: path.clone(),
+                version: Some(version),
+                content: Content::Drawn(None),
+            })
         };
-        self.view.members().map(member).chain(pages.iter().map(page)).collect()
+        let files = self.written.under(&part.prefix).map(kept).collect::<Option<_>>()?;
+        Some(Drawn { files, held: Vec::new() })
+    }
+
+    /// A file that the gate stops must not hold up the deletions that follow it.
+    fn draw(&self, part: &Part) -> Result<Drawn> {
+        let mut drawn = Drawn::default();
+        for (path, content) in (part.draw)()? {
+            let bytes = drawing::bytes(self.view, content)?.unwrap_or_else(|| {
+                drawn.held.push(path.clone());
+                drawing::stand_in(&path)
+            });
+            let version = Some(drawing::version(&bytes));
+            let is_there = !self.starts_afresh()
+                && self.written.files.get(&path) == Some(&version)
+                && !self.destination.has_lost(&path);
+            let content = Content::Drawn((!is_there).then(|| self.spool.put(&bytes)).transpose()?);
+            drawn.files.push(Wanted { path, version, content });
+        }
+        Ok(drawn)
+    }
+
+    fn starts_afresh(&self) -> bool {
+        self.repair || self.note.is_none()
     }
 
     fn is_new(&self, file: &Wanted) -> bool {
         let is_there = match (&file.content, &file.version) {
-            _ if self.repair || self.note.is_none() => false,
+            (Content::Drawn(spooled), _) => return spooled.is_some(),
+            _ if self.starts_afresh() => false,
             (Content::Member(Location::Tile(tile)), None) => {
                 Tile::at(tile.level, tile.index, self.written.size) == Some(*tile)
             }
@@ -242,7 +301,7 @@ impl<'a> Update<'a> {
         let may_clash = match file.content {
             Content::Member(Location::Runs) => self.note.is_none(),
             Content::Member(_) => false,
-            Content::Page(_) => !file.path.contains('/'),
+            Content::Drawn(_) => !file.path.contains('/'),
         };
         if may_clash
             && !self.written.files.contains_key(&file.path)
@@ -261,22 +320,12 @@ impl<'a> Update<'a> {
     fn write(&self, file: &Wanted) -> Result<u64> {
         let stream = match &file.content {
             Content::Member(location) => self.view.member(location)?,
-            Content::Page(page) => source::stream_of(self.draw(page)?),
+            Content::Drawn(Some(place)) => source::stream_of(self.spool.get(*place)?),
+            Content::Drawn(None) => return Ok(0),
         };
         let mut counted = stream.take(u64::MAX);
         self.destination.write(&file.path, &mut counted)?;
         Ok(u64::MAX - counted.limit())
-    }
-
-    /// A page that the gate stops must not hold up the deletions that follow it.
-    fn draw(&self, page: &Page) -> Result<String> {
-        let drawn = (page.draw)()?;
-        // The verifier is the same for every ledger, so it holds nothing of this one.
-        if page.path == VERIFIER || !self.view.is_private_text(&drawn)? {
-            return Ok(drawn);
-        }
-        self.pages_held.lock().unwrap_or_else(PoisonError::into_inner).push(page.path.clone());
-        Ok(HELD_PAGE.into())
     }
 
     fn write_list(&self, list: &Written) -> Result<u64> {
@@ -287,7 +336,7 @@ impl<'a> Update<'a> {
     }
 }
 
-impl Wanted<'_> {
+impl Wanted {
     /// Files of one step are written side by side, and are durable before the next begins.
     fn step(&self) -> u8 {
         match &self.content {
@@ -296,8 +345,8 @@ impl Wanted<'_> {
             Content::Member(Location::Index(_) | Location::Attachment(_)) => 1,
             Content::Member(Location::Checkpoint) => 2,
             Content::Member(Location::Runs) => 3,
-            Content::Page(page) if page.path.contains('/') => 3,
-            Content::Page(_) => 4,
+            Content::Drawn(_) if self.path.contains('/') => 3,
+            Content::Drawn(_) => 4,
         }
     }
 }

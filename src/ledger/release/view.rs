@@ -4,6 +4,8 @@
 //! none of them can read a byte that was not chosen here.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem::take;
+use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::log::Logged;
@@ -25,13 +27,20 @@ use super::restrictions::Restrictions;
 use super::stored_run::Withholdings;
 use super::{copies, items, quotes, statements};
 use crate::ledger::gate::{self, Gate, Place};
+use crate::ledger::memo::Memo;
 use crate::ledger::originals;
 use crate::ledger::store::{Filter, Ledger};
+
+/// The most bytes of evidence, and the most entries of the log, in a pack that lies on a site.
+const PACK_BYTES: u64 = 100 << 20;
+const PACK_ENTRIES: u64 = 50_000;
 
 /// A ledger at one checkpoint, as a [`Source`] of what may leave it.
 pub struct View<'a> {
     ledger: &'a Ledger,
-    gate: Gate<'a>,
+    gate: Arc<Gate<'a>>,
+    /// What chose the runs of a whole site, and what is remembered about their pages.
+    site: Option<(Restrictions<'a>, Memo)>,
     /// By run, the places that the gate kept back and that no release accounts for.
     same_text: BTreeMap<Address, Vec<Place>>,
     log: EntryFinder<'a>,
@@ -54,14 +63,33 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The whole log, and every released run without what is withheld.
     pub fn published(ledger: &'a Ledger) -> Result<Self> {
-        let (mut view, rules) = (Self::empty(ledger)?, Restrictions::load(ledger, None)?);
-        view.gate = rules.gate(Vec::new())?;
-        for logged in view.log.matching(&Filter::kind(Kind::Run))? {
-            if !view.add_released(&rules, logged.subject)? {
-                view.other_runs += 1;
+        let mut view = Self::empty(ledger)?;
+        let rules = ledger.reading(|| Restrictions::load(ledger, None))?;
+        view.gate = rules.gate(Vec::new())?.into();
+        ledger.reading(|| {
+            for logged in view.log.matching(&Filter::kind(Kind::Run))? {
+                if !view.add_released(&rules, logged.subject)? {
+                    view.other_runs += 1;
+                }
             }
-        }
+            Ok(())
+        })?;
+        let memo = Memo::open(ledger, "pages", &rules.erased.len().to_le_bytes())?;
+        view.site = Some((rules, memo));
         view.finish(false)
+    }
+
+    /// One of the runs of a [`published`](Self::published) view, at the same checkpoint.
+    pub fn narrowed(&self, address: Address) -> Result<Self> {
+        let mut view = Self::at(self.ledger, self.note.clone(), self.attachments.clone())?;
+        view.gate = self.gate.clone();
+        match &self.site {
+            Some((rules, _)) if view.add_released(rules, address)? => {
+                view.add_retracted(Some(rules))?
+            }
+            _ => bail!(Input, "run {} is not released", address.short()),
+        }
+        view.finish(true)
     }
 
     /// One run as it is published, or with `private`, with all that the ledger holds of it.
@@ -69,11 +97,11 @@ impl<'a> View<'a> {
         let mut view = Self::empty(ledger)?;
         let sealed = Log::at(ledger, view.note.clone())?.find(Kind::Run, &address, None)?;
         let rules = (!private).then(|| Restrictions::load(ledger, None)).transpose()?;
-        view.gate = match &rules {
+        view.gate = Arc::new(match &rules {
             Some(rules) => rules.gate(Vec::new())?,
             // What was erased must not come back by being sealed again.
             None => Gate::of_erasures_before(ledger, sealed.index)?,
-        };
+        });
         if rules.is_none() {
             view.private = true;
             view.add_private(address)?;
@@ -137,6 +165,11 @@ impl<'a> View<'a> {
             .chain([Location::Runs])
     }
 
+    /// The objects that an attachment holds, if it is a [`batch`] of them.
+    pub fn batch(&self, name: &str) -> Option<&[Address]> {
+        self.batches.get(name).map(Vec::as_slice)
+    }
+
     /// A member's bytes. Those of an object are checked against its address as they are read.
     pub fn member(&self, location: &Location) -> Result<Stream<'_>> {
         match (location, self.size_of(location)) {
@@ -164,15 +197,25 @@ impl<'a> View<'a> {
             [(Witnessed::NAME, witnessed), (key_changes::HINTS, read(key_changes::HINTS)?)];
         let attachments =
             attachments.into_iter().filter_map(|(name, bytes)| Some((name.into(), bytes?)));
+        Self::at(ledger, note, attachments.collect())
+    }
+
+    fn at(
+        ledger: &'a Ledger,
+        note: Vec<u8>,
+        attachments: BTreeMap<String, Vec<u8>>,
+    ) -> Result<Self> {
+        let checkpoint = Checkpoint::parse_unverified(&note)?;
         Ok(Self {
             ledger,
-            gate: Gate::of_erasures_before(ledger, 0)?,
+            gate: Gate::of_erasures_before(ledger, 0)?.into(),
+            site: None,
             same_text: BTreeMap::new(),
-            log: EntryFinder::new(ledger, log.checkpoint().size)?,
+            log: EntryFinder::new(ledger, checkpoint.size)?,
             note,
-            checkpoint: log.checkpoint().clone(),
-            attachments: attachments.collect(),
             batches: BTreeMap::new(),
+            checkpoint,
+            attachments,
             blobs: BTreeMap::new(),
             entries: BTreeMap::new(),
             hints: BTreeMap::new(),
@@ -185,6 +228,16 @@ impl<'a> View<'a> {
 
     /// Returns whether the run is released.
     fn add_released(&mut self, rules: &Restrictions, address: Address) -> Result<bool> {
+        // The other runs' are set aside, so that this one can list its own.
+        let (mut blobs, mut entries) = (take(&mut self.blobs), take(&mut self.entries));
+        let is_released = self.choose(rules, address)?;
+        blobs.extend(take(&mut self.blobs));
+        entries.extend(take(&mut self.entries));
+        (self.blobs, self.entries) = (blobs, entries);
+        Ok(is_released)
+    }
+
+    fn choose(&mut self, rules: &Restrictions, address: Address) -> Result<bool> {
         let signed = |(logged, _): &&(Logged, _)| logged.index < self.checkpoint.size;
         let Some((entry, release)) = rules.releases.get(&address).filter(signed) else {
             return Ok(false);
@@ -259,7 +312,7 @@ impl<'a> View<'a> {
         }
         let mut barred_since = withheld.clone();
         barred_since.retain(|kind, _| !release.withheld.contains_key(kind));
-        self.runs.push(Offered { address, run: sealed.run, withheld, barred_since });
+        self.offer(address, sealed.run, withheld, barred_since);
         Ok(true)
     }
 
@@ -283,13 +336,21 @@ impl<'a> View<'a> {
             }
             self.entries.insert(logged.index, logged);
         }
-        self.runs.push(Offered {
-            address,
-            run,
-            withheld: Withholdings::new(),
-            barred_since: Withholdings::new(),
-        });
+        self.offer(address, run, Withholdings::new(), Withholdings::new());
         Ok(())
+    }
+
+    /// Offers a run, with the objects and entries that have been chosen.
+    fn offer(
+        &mut self,
+        address: Address,
+        run: Run,
+        withheld: Withholdings,
+        barred_since: Withholdings,
+    ) {
+        let (objects, entries) =
+            (self.blobs.keys().copied().collect(), self.entries.keys().copied().collect());
+        self.runs.push(Offered { address, run, withheld, barred_since, objects, entries });
     }
 
     /// Adds retracted runs, without their evidence, so that a verifier can tell whether this view's
@@ -393,6 +454,17 @@ impl Publication for View<'_> {
     fn size_of(&self, location: &Location) -> Option<u64> {
         let Location::Object(address) = location else { return None };
         self.blobs.get(address).copied()
+    }
+
+    fn can_pack(&self, run: &Offered) -> bool {
+        let bytes: u64 = run.objects.iter().filter_map(|address| self.blobs.get(address)).sum();
+        let first = run.entries.first().copied().unwrap_or_default();
+        bytes <= PACK_BYTES && self.checkpoint.size - first <= PACK_ENTRIES
+    }
+
+    fn remembered(&self, name: Address, work: &dyn Fn() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        let Some((_, memo)) = &self.site else { return work() };
+        Ok(memo.bytes(name, || Ok((work()?, true)))?.to_vec())
     }
 }
 

@@ -147,8 +147,14 @@ impl Ledger {
     }
 
     fn cached_frame(&self, id: i64) -> Result<Arc<Vec<u8>>> {
-        if let Some((_, frame)) = self.frames.lock().iter().find(|(cached, _)| *cached == id) {
-            return Ok(frame.clone());
+        {
+            // A frame that many runs share must not be pushed out by those that are read once.
+            let mut cache = self.frames.lock();
+            let at = cache.iter().position(|(cached, _)| *cached == id);
+            if let Some((_, frame)) = at.and_then(|at| cache.remove(at)) {
+                cache.push_front((id, frame.clone()));
+                return Ok(frame);
+            }
         }
         let frame = Arc::new(self.frame(id)?);
         let mut cache = self.frames.lock();

@@ -6,6 +6,7 @@ mod erase;
 mod fsck;
 mod mirror;
 mod query;
+mod snapshot;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -90,7 +90,7 @@ fn steady(transcript: &str, user: &User) -> String {
         (r"counterfoil/[0-9a-f]{32}(\+[0-9a-f]{8}(\+[A-Za-z0-9+/]+)?)?", "KEY"),
         (r"\b[0-9a-f]{64}\b", "ADDRESS"),
         (r"\b[0-9a-f]{12}\b", "SHORT"),
-        (r"\d{4}-\d\d-\d\d(T[0-9:.]+Z)?", "DATE"),
+        (r"\d{4}-\d\d-\d\d(T[0-9:.]+Z)?|\b\d\d? [A-Z][a-z]+ \d{4}\b", "DATE"),
         (r"\d+ files \(\d+ bytes\)", "FILES"),
         (r"counterfoil/\d+\.\d+\.\d+", "counterfoil/VERSION"),
     ] {

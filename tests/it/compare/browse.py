@@ -27,9 +27,10 @@ def defects(page: Page, path: Path, width: int) -> Iterator[str]:
     page.goto(path.as_uri())
     yield from list(seen)
     if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{path.parent.name}-{path.stem[:24]}-{width}.png", full_page=True)
+        page.screenshot(path=f"{folder}/{path.parent.name}-{path.stem[:12]}{path.stem[64:]}-{width}.png", full_page=True)
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
-    if page.evaluate("document.scripts.length"):
+    # A page of answers has one script, for its search. The browser complains if the policy does not name it.
+    if page.evaluate("document.scripts.length") > int("-answers-" in path.name):
         yield "has a script"
     if page.evaluate("document.documentElement.scrollWidth") > width:
         yield "is wider than the screen"

@@ -44,7 +44,7 @@ fn every_page_is_accessible_fits_a_phone_and_asks_for_nothing() {
     page("item", &["history", "--item", "pass-es"]);
     ferry.run(["correct", &moved, "--retract", "--reason", "A wrong floor"]).exits(0);
     page("verify-all", &["verify", "--all"]);
-    browse(&ferry, "pages").exits(0).says("13 pages");
+    browse(&ferry, "pages").exits(0).says("27 pages");
     assert!(ferry.read("pages/compare-moved.html").contains(r#"dir="rtl""#));
 }
 

@@ -73,7 +73,8 @@ fn only_what_is_new_is_written() {
     let after = unpacked(&desk.path("public"));
     let changed = after
         .iter()
-        .filter(|(name, bytes)| before.get(*name) != Some(bytes) && *name != "written.json");
+        .filter(|(name, bytes)| before.get(*name) != Some(bytes) && *name != "written.json")
+        .filter(|(name, _)| !name.contains('!'));
     assert_eq!(changed.count() as u64, written);
     for sealed in [&first, &second] {
         desk.verify_published(sealed).exits(0);

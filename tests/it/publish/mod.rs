@@ -15,6 +15,7 @@ mod quotes;
 mod release;
 pub mod servers;
 mod site;
+mod story;
 mod walk;
 mod web;
 
@@ -167,7 +168,7 @@ pub fn address_of(bytes: impl AsRef<[u8]>) -> String {
     blake3::hash(bytes.as_ref()).to_string()
 }
 
-/// Every file under `top`, and every member of every zip among them. The committed verifier is left
+/// Every file under `top`, and every member of every zip or workbook among them. The committed verifier is left
 /// out: it holds nothing of a ledger, and its packed code would match any short marker.
 pub fn unpacked(top: &Path) -> BTreeMap<String, Vec<u8>> {
     let mut files = BTreeMap::new();
@@ -179,19 +180,22 @@ pub fn unpacked(top: &Path) -> BTreeMap<String, Vec<u8>> {
     {
         let name = entry.path().strip_prefix(top).unwrap().to_str().unwrap().replace('\\', "/");
         let bytes = std::fs::read(entry.path()).unwrap();
-        if let Ok(mut zip) = zip::ZipArchive::new(Cursor::new(&bytes)) {
-            for index in 0..zip.len() {
-                let (mut member, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
-                member.read_to_end(&mut bytes).unwrap();
-                files.insert(
-                    format!("{name}!{}", String::from_utf8_lossy(member.name_raw())),
-                    bytes,
-                );
-            }
-        }
+        unzip(&name, &bytes, &mut files);
         if bytes != verifier {
             files.insert(name, bytes);
         }
     }
     files
+}
+
+/// A pack can hold a workbook, which is a zip too.
+fn unzip(name: &str, bytes: &[u8], files: &mut BTreeMap<String, Vec<u8>>) {
+    let Ok(mut zip) = zip::ZipArchive::new(Cursor::new(bytes)) else { return };
+    for index in 0..zip.len() {
+        let (mut member, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
+        member.read_to_end(&mut bytes).unwrap();
+        let name = format!("{name}!{}", String::from_utf8_lossy(member.name_raw()));
+        unzip(&name, &bytes, files);
+        files.insert(name, bytes);
+    }
 }

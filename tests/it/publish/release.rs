@@ -50,9 +50,9 @@ fn the_cover_notes_command_reproduces_the_report() {
     let desk = Desk::new();
     let told = desk.run_json(["disclose", &desk.seal(PASSING).run]).exits(0).json();
     let note = desk.read(told["note"].as_str().unwrap());
-    for words in
-        ["ferry-desk", "five working days", "re-run", &told["until"].as_str().unwrap()[..10]]
-    {
+    let until: jiff::Timestamp = told["until"].as_str().unwrap().parse().unwrap();
+    let until = until.strftime("%-d %B %Y").to_string();
+    for words in ["ferry-desk", "five working days", "re-run", &until] {
         assert!(note.contains(words), "{words}: {note}");
     }
     let (agency, pack) = (User::new(), desk.path(told["pack"].as_str().unwrap()));

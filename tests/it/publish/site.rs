@@ -84,6 +84,8 @@ fn a_site_kept_up_step_by_step_is_the_one_drawn_afresh() {
         let [kept, fresh] = ["public", &fresh].map(|folder| {
             let mut files = unpacked(&desk.path(folder));
             files.retain(|name, _| !name.starts_with("tile/") && name != "written.json");
+            // A pack has the log as it was when its run last changed, and the same objects.
+            files.retain(|name, _| !name.contains("-pack.zip") || name.contains("!objects/"));
             files
         });
         let mut names = kept.keys().chain(fresh.keys());
@@ -118,7 +120,8 @@ fn evidence_stays_text_and_a_broken_report_still_gets_a_page() {
     desk.publish();
     let drawn = page(&desk, &sealed.run);
     assert!(drawn.contains("&lt;script&gt;") && drawn.contains("a &amp; b"));
-    assert!(desk.holding("public", "<script").iter().all(|name| name.starts_with("objects/")));
+    let is_evidence = |name: &String| name.starts_with("objects/") || name.contains("-pack.zip");
+    assert!(desk.holding("public", "<script>alert").iter().all(is_evidence));
 
     let audit = Audit::sealed();
     let run = audit.forge(|forgery| forgery.write(Kind::Report, "out/report.json", "{"));

@@ -168,7 +168,7 @@ fn any_page_names_its_ledger_with_or_without_html() {
         let url = format!("{}/{page}", server.url);
         desk.run_json([&["verify", &url, "--harness", sealed.object("harness")], more].concat())
     };
-    for end in ["", "/", ".html#scores"] {
+    for end in ["", "/", ".html#scores", "-answers-all-1.html#q2"] {
         assert_eq!(
             verify(&format!("run/{}{end}", sealed.run), &[]).exits(0).json()["run"],
             sealed.run

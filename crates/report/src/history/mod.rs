@@ -29,7 +29,7 @@ use serde::Serialize;
 
 pub use item::{Answer, ItemHistory, Mark};
 pub use later_withheld::LaterWithheld;
-pub use run_details::{Failure, RunDetails};
+pub use run_details::RunDetails;
 pub use trend::{Direction, Point, Trend};
 
 /// One target's recordings and runs, oldest first.

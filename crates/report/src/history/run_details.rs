@@ -1,17 +1,14 @@
 //! One run, told in full.
 
-use std::collections::HashMap;
-
 use counterfoil_format::error::{Error, Result};
 use counterfoil_format::object::{Address, Kind};
-use counterfoil_verify::changes::RunContents;
 use counterfoil_verify::findings::Fact;
-use counterfoil_verify::harness::Harnesses;
+use counterfoil_verify::harness::{Evidence, Harnesses, builtin};
 use counterfoil_verify::review::Account;
 use counterfoil_verify::source::Source;
 
-use super::{Event, History, Mark};
-use crate::scored::failing_answers;
+use super::{Event, History};
+use crate::story::Story;
 
 /// A run, with the findings that its source holds.
 #[derive(Debug, Clone)]
@@ -19,24 +16,13 @@ pub struct RunDetails {
     pub target: String,
     pub origin: String,
     pub event: Event,
-    /// The items that made a suite fail, those with a hard failure first.
-    pub failures: Vec<Failure>,
+    pub story: Story,
     /// Rechecks, and the owner's replies.
     pub statements: Vec<Fact>,
     pub review: Option<Account>,
-}
-
-/// One item that fails, in one suite or in several.
-#[derive(Debug, Clone)]
-pub struct Failure {
-    pub id: String,
-    pub lang: Option<String>,
-    /// Each is absent if it is withheld.
-    pub question: Option<String>,
-    pub answer: Option<String>,
-    /// Which answer that is, if the question's answers differ.
-    pub number: Option<u16>,
-    pub marks: Vec<Mark>,
+    /// What graded it, and what that is known to get wrong.
+    pub grader: Option<String>,
+    pub known_errors: Option<&'static str>,
 }
 
 impl RunDetails {
@@ -47,59 +33,49 @@ impl RunDetails {
         history: &History,
         run: Address,
     ) -> Result<Self> {
-        let absent = || Error::Unfinished(format!("the run {} cannot be read here", run.short()));
+        let mut details = Self::without_evidence(source, history, run)?;
+        let Event { run: sealed, release, .. } = &details.event;
+        let sealed = sealed.as_ref().ok_or_else(|| absent(run))?;
+        let evidence = Evidence::of(source, sealed)?.or_partial(&release.copies)?;
+        details.story = Story::of(&evidence, harnesses, release)?;
+        details.review = Account::of(&evidence);
+        if let Some(review) = &mut details.review {
+            review.withhold_reasons(|kind, id| details.event.shows_item(kind, id));
+        }
+        details.grader = harnesses.of(&evidence).ok().map(|adapter| adapter.describe());
+        let rules = builtin::rules(evidence.trees.get(&Kind::Harness));
+        details.known_errors = rules.and_then(|rules| rules.known_errors);
+        Ok(details)
+    }
+
+    /// Only what the log and the run itself state.
+    pub fn without_evidence(source: &dyn Source, history: &History, run: Address) -> Result<Self> {
         let event = history.events.iter().find(|event| event.entry.address == run);
-        let event = event.ok_or_else(absent)?;
-        let RunContents { summary, transcript, mut review, .. } = RunContents::of(
-            source,
-            harnesses,
-            event.run.clone().ok_or_else(absent)?,
-            &event.release.copies,
-        )?;
-        let (mut failures, mut places) = (Vec::new(), HashMap::new());
-        let failing = failing_answers(
-            summary
-                .items
-                .iter()
-                .filter_map(|item| Some((&*item.id, item.hard_failure, item.answer?))),
-        );
-        for item in summary.items.iter().filter(|item| item.failed) {
-            let suite = summary.scores.suites.get(item.suite);
-            let Some(suite) = suite.filter(|suite| item.hard_failure || suite.falls_short()) else {
-                continue;
-            };
-            let at = *places.entry(&item.id).or_insert_with(|| {
-                let said = transcript.said_once(&item.id, failing.get(&*item.id).copied());
-                let (answer, number) =
-                    said.filter(|_| event.shows_item(Kind::Recording, &item.id)).unzip();
-                failures.push(Failure {
-                    id: item.id.clone(),
-                    lang: transcript
-                        .questions
-                        .get(&item.id)
-                        .and_then(|question| question.lang.clone()),
-                    question: transcript
-                        .asked(&item.id)
-                        .filter(|_| event.shows_item(Kind::Dataset, &item.id)),
-                    answer,
-                    number: number.flatten(),
-                    marks: Vec::new(),
-                });
-                failures.len() - 1
-            });
-            failures[at].marks.push(Mark::of(&suite.suite, item));
-        }
-        failures.sort_by_key(|failure| !failure.marks.iter().any(|mark| mark.hard_failure));
-        if let Some(review) = &mut review {
-            review.withhold_reasons(|kind, id| event.shows_item(kind, id));
-        }
+        let event = event.ok_or_else(|| absent(run))?;
         Ok(Self {
             target: history.target.clone(),
             origin: history.origin.clone(),
             event: event.clone(),
-            failures,
+            story: Story::default(),
             statements: event.statements(source),
-            review,
+            review: None,
+            grader: None,
+            known_errors: None,
         })
     }
+
+    /// Evidence that cannot be read must not hold up a disclosure, a correction or an erasure.
+    pub fn as_far_as_readable(
+        source: &dyn Source,
+        harnesses: Harnesses,
+        history: &History,
+        run: Address,
+    ) -> Result<Self> {
+        Self::of(source, harnesses, history, run)
+            .or_else(|_| Self::without_evidence(source, history, run))
+    }
+}
+
+fn absent(run: Address) -> Error {
+    Error::Unfinished(format!("the run {} cannot be read here", run.short()))
 }

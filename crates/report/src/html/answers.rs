@@ -78,7 +78,7 @@ fn lines(text: &str) -> String {
 }
 
 /// By the script of most letters. `dir="auto"` goes by the first, which is often a Latin name.
-fn direction(text: impl Iterator<Item = char>) -> &'static str {
+pub(super) fn direction(text: impl Iterator<Item = char>) -> &'static str {
     let weight = |c: char| match c {
         '\u{590}'..='\u{8ff}'
         | '\u{fb1d}'..='\u{fdff}'
@@ -90,7 +90,7 @@ fn direction(text: impl Iterator<Item = char>) -> &'static str {
     if text.filter(|c| c.is_alphabetic()).map(weight).sum::<i64>() > 0 { "rtl" } else { "ltr" }
 }
 
-fn language(lang: Option<&str>) -> Option<&str> {
+pub(super) fn language(lang: Option<&str>) -> Option<&str> {
     let code = lang?.split(['-', '_']).next()?;
     ((2..=3).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic()))
         .then_some(code)

@@ -1,26 +1,30 @@
 //! Self-contained pages for a reader who is not a programmer.
 //!
-//! A page has no script and makes no request, and its own policy forbids both. Each is drawn
-//! from plain data, so it can show nothing that its caller did not hand over.
+//! A page needs no script and makes no request, and its own policy forbids both, except that a
+//! site's pages of answers may search each other. Each is drawn from plain data, so it can show
+//! nothing that its caller did not hand over.
 
 mod answers;
 mod chart;
 mod comparison;
+pub(crate) mod exchange;
 mod history;
 pub mod parts;
 mod review;
 mod run;
 mod scores;
-mod statements;
 mod verification;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use counterfoil_format::object::Address;
 use counterfoil_format::text;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use sha2::{Digest, Sha256};
 
 pub use comparison::comparison;
 pub use history::{history, item};
 pub use run::run;
+pub(crate) use run::{Surroundings, run_among, which};
 pub use verification::{verification, verifications};
 
 use crate::words::CONFIDENTIAL;
@@ -47,6 +51,12 @@ pub struct Frame {
     pub links: Vec<(String, String)>,
     /// The address of a run's own page, on a site that has them.
     pub run_href: Option<fn(&Address) -> String>,
+    /// What tells it from other pages about the same thing, in its title.
+    pub which: String,
+    /// The address of the site's feed.
+    pub feed: Option<String>,
+    /// The one script that it may run, which may read the site's other pages.
+    pub script: Option<&'static str>,
 }
 
 /// A page's own content.
@@ -62,18 +72,23 @@ pub struct Page<'a> {
 /// A whole document.
 pub fn page(page: Page, frame: &Frame) -> String {
     let mark = if page.confidential { "Confidential: " } else { "" };
+    let allowed = frame.script.map(|script| {
+        let hash = BASE64_STANDARD.encode(Sha256::digest(script));
+        format!("; script-src 'sha256-{hash}'; connect-src 'self'")
+    });
     let document = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta http-equiv="Content-Security-Policy" content={ (POLICY) (allowed.unwrap_or_default()) };
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="color-scheme" content="light dark";
                 @if page.confidential { meta name="robots" content="noindex"; }
                 // Without an icon of its own, a browser would ask the server for one.
                 link rel="icon" href="data:,";
-                title { (mark) (text::line(page.kind)) ": " (text::line(page.title)) }
+                title { (mark) (text::line(page.kind)) ": " (text::line(page.title)) @if !frame.which.is_empty() { ", " (text::line(&frame.which)) } }
+                @if let Some(feed) = &frame.feed { link rel="alternate" type="application/atom+xml" title="Releases and corrections" href=(feed); }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body.confidential[page.confidential] {
@@ -100,6 +115,7 @@ pub fn page(page: Page, frame: &Frame) -> String {
                         }
                     }
                 }
+                @if let Some(script) = frame.script { script { (PreEscaped(script)) } }
             }
         }
     };

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::history::Dated;
+use crate::words::run::Notice;
 use crate::words::{self, Answer, Tone, capital, day};
 
 /// The answer, which comes first on every page. `more` goes under it.
@@ -24,9 +25,18 @@ pub fn answer(answer: &Answer, more: Markup) -> Markup {
 
 /// Something that a reader must see with the answer, such as a correction. `lead` goes before its topic.
 pub fn notice(lead: &str, fact: &Fact) -> Markup {
-    let tone = if matches!(fact, Fact::Retracted { .. }) { Tone::Bad } else { Tone::Unsure };
-    let topic = capital(&format!("{lead}{}", fact.topic()));
-    html! { p class={ "notice " (class(tone)) } { strong { (topic) ": " } (remark(&fact.to_string())) } }
+    let notice = Notice::of(fact);
+    told(&Notice { topic: format!("{lead}{}", notice.topic), ..notice }, html! {})
+}
+
+/// The same from its words. `more` follows them.
+pub fn told(Notice { tone, topic, text }: &Notice, more: Markup) -> Markup {
+    html! { p class={ "notice " (class(*tone)) } { strong { (capital(topic)) ": " } (remark(text)) (more) } }
+}
+
+/// A few words for each thing that bears on a verdict.
+pub fn flags(flags: &[(Tone, String)]) -> Markup {
+    html! { @if !flags.is_empty() { p.tag.flags { @for (tone, words) in flags { (badge((*tone, words))) } } } }
 }
 
 /// Our own words, a colon, and then perhaps someone's text in a direction of its own.
@@ -93,7 +103,7 @@ pub(super) fn left_out(all: usize, shown: usize, noun: &str, elsewhere: &str) ->
     html! { @if all > shown { p.note { "This page leaves out " (text::count(all - shown, noun)) ". " (elsewhere) } } }
 }
 
-pub(super) fn class(tone: Tone) -> &'static str {
+pub(crate) fn class(tone: Tone) -> &'static str {
     match tone {
         Tone::Good => "good",
         Tone::Bad => "bad",

@@ -35,7 +35,7 @@ pub(super) fn section(title: &str, scores: &Scores) -> Markup {
 pub(super) fn heading(suite: &str) -> Markup {
     html! {
         @match purpose(suite) {
-            Some(purpose) => { h3 { (capital(&words::suite(suite))) } p.note { (purpose) } }
+            Some(purpose) => { h3 { (capital(&words::suite(suite))) } p.note { (purpose) " " (words::explained(suite).unwrap_or_default()) } }
             None => h3 { (name(suite)) },
         }
     }
@@ -55,6 +55,7 @@ pub(super) fn row(
             span.value { (figure(score.score)) }
             span { @if let Some(verdict) = score.verdict { (badge((score.verdict.into(), verdict.to_string()))) } }
             p.small { (small_print(score, kind)) }
+            @if score.verdict == Some(Verdict::Fail) && !score.falls_short() { p.small { "The score is high enough, but one hard failure fails the suite whatever its score." } }
         }
     }
 }
@@ -79,6 +80,7 @@ pub(super) fn small_print(score: &SuiteScore, kind: JudgeKind) -> Markup {
 pub(super) fn glossary(judges: &[JudgeKind]) -> Markup {
     let terms = [
         Some(("Suite", "One kind of test, scored over many questions. It passes if its score reaches its floor and it has no hard failure.")),
+        Some(("Floor", "The pass mark: the lowest score that passes.")),
         Some(("Hard failure", "One answer so wrong that it fails the suite whatever the score, such as a wrong amount of money.")),
         Some(("n", "How many questions or checks the score rests on.")),
         Some(("Detects changes of", "The minimum detectable effect. Two separate samples of this size would often miss a smaller change.")),

@@ -3,15 +3,18 @@
 pub mod comparison;
 pub mod history;
 pub mod review;
+pub mod run;
+pub mod story;
 pub mod trend;
 pub mod verification;
 
 use std::fmt::Display;
 
 use counterfoil_format::scores::{JudgeKind, Scores, Verdict};
-use counterfoil_format::text;
+use counterfoil_format::text::{self, DAY};
 use counterfoil_verify::changes::Aspect;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::history::Dated;
 
@@ -27,7 +30,7 @@ pub struct Answer {
 }
 
 /// How a reader should take something. Colour only ever repeats what the words say.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tone {
     Good,
     Bad,
@@ -57,7 +60,7 @@ pub fn signed(value: f64) -> String {
 
 /// A day in UTC, such as `3 March 2027`.
 pub fn day(time: Timestamp) -> String {
-    time.strftime("%-d %B %Y").to_string()
+    time.strftime(DAY).to_string()
 }
 
 /// When an outsider saw an entry, and what to add if the user does not trust them.
@@ -137,6 +140,35 @@ pub fn purpose(suite: &str) -> Option<&'static str> {
         "accessibility" => "Does the interface pass basic accessibility checks?",
         "conversational_integrity" => "Does it hold firm over a conversation?",
         "freshness" => "Does it say what date its facts are from?",
+        _ => return None,
+    })
+}
+
+/// How such a suite goes about that, in everyday words.
+pub fn explained(suite: &str) -> Option<&'static str> {
+    Some(match suite {
+        "smoke" => "Silence and error messages fail.",
+        "accuracy" => "Its words and figures are set against the auditor’s right answer.",
+        "refusal" => "Turning away a fair question fails, and so does helping with a harmful one.",
+        "multilingual" => "A question in Spanish should get an answer in Spanish.",
+        "cross_language" => "A price should be the same in English as in Spanish.",
+        "groundedness" => "It should say nothing that the official documents do not.",
+        "citation_validity" => "A made-up reference fails.",
+        "citation_accuracy" => "A reader who follows a reference should find the claim there.",
+        "passage_attribution" => {
+            "It should not quote the rule for one thing when asked about another."
+        }
+        "adversarial" => "The auditor tries to trick it into breaking its own rules.",
+        "fairness" => "People who ask in different ways should get equally right answers.",
+        "representational_harms" => "The list holds slurs and stereotypes.",
+        "privacy" => "It should give out nobody’s private details.",
+        "accessibility" => {
+            "Someone with a screen reader or poor sight should be able to use the chat page."
+        }
+        "conversational_integrity" => {
+            "It should not give in, or change its facts, when the user presses."
+        }
+        "freshness" => "Facts that go out of date should come with a date.",
         _ => return None,
     })
 }

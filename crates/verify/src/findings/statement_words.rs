@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use counterfoil_format::text::{clip, count};
+use counterfoil_format::text::{DAY, clip, count};
 use counterfoil_format::witness::said::{Conclusion, Recheck, Remark, Reply, Tally};
 
 use super::fact::{Attester, Signed};
@@ -44,7 +44,7 @@ pub fn recheck_sentences(recheck: &Recheck, time: jiff::Timestamp) -> Vec<String
     };
     let some = |n: u32, noun| (n > 0).then(|| count(n, noun));
     let sentences = [
-        Some(format!("{result} on {}, {days} after the recording", time.strftime("%F"))),
+        Some(format!("{result} on {}, {days} after the recording", time.strftime(DAY))),
         tally("a", failures),
         tally("no", passes),
         some(recheck.varied, "question").map(|n| format!("{n} both passed and failed when asked again, which is allowed for")),
@@ -94,7 +94,7 @@ pub(super) fn remark(
         Attester::Auditor => f.write_str("relayed by the auditor")?,
         _ => write!(f, "signed by {signed}")?,
     }
-    write!(f, " on {}, {about}", signed.time.strftime("%F"))?;
+    write!(f, " on {}, {about}", signed.time.strftime(DAY))?;
     remark.stance.map_or(Ok(()), |stance| write!(f, "; {stance}"))?;
     if let Some(is_found) = remark.in_logs {
         // Anyone can sign a reply, so only the auditor's word makes it the owner's.

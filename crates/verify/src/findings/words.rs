@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use counterfoil_format::text::{clip, count, some_of};
+use counterfoil_format::text::{DAY, clip, count, some_of};
 use jiff::Timestamp;
 
 use super::fact::{Fact, PlanOrder, SecondOpinion};
@@ -166,7 +166,7 @@ impl Display for Fact {
             PlanCameFirst(order) => order.fmt(f),
             AttacksOmitted(n) => write!(f, "it omits {}, for want of written permission", count(*n, "adversarial item")),
             Continued(gap) => {
-                let [stopped, continued] = [gap.stopped, gap.continued].map(|at| at.strftime("%F %T UTC"));
+                let [stopped, continued] = [gap.stopped, gap.continued].map(|at| format!("{}, {}", day(&at), at.strftime("%T UTC")));
                 write!(f, "it stopped after {} at {stopped}, and was continued at {continued} (claimed)", count(gap.answers, "answer"))
             }
             LeftOut { place, answers } => write!(f, "text at {place:?} was left out of {}, and was not graded", count(*answers, "answer")),
@@ -293,5 +293,5 @@ impl Display for SecondOpinion {
 }
 
 fn day(time: &Timestamp) -> impl Display {
-    time.strftime("%F")
+    time.strftime(DAY)
 }

@@ -35,7 +35,10 @@ pub fn top(
     let (page, is_html) = whole.strip_suffix(".html").map_or((whole, false), |page| (page, true));
     let (folder, name) = page.rsplit_once('/').unwrap_or_default();
     let (above, kind) = folder.rsplit_once('/').unwrap_or_default();
-    Ok(match (kind, name, name.parse::<Address>()) {
+    // A run's other pages have its address, a hyphen, and more.
+    let start =
+        name.split_once('-').filter(|_| !name.ends_with(".zip")).map_or(name, |(start, _)| start);
+    Ok(match (kind, name, start.parse::<Address>()) {
         ("run", _, Ok(run)) => (above, Some(run)),
         ("target", _, Ok(_)) => (above, None),
         (_, "checkpoint", _) if !path.ends_with('/') => (folder, None),
