@@ -28,6 +28,8 @@ const FILTERS: usize = 40;
 
 const SEARCH: &str = include_str!("search.js");
 
+type Test = fn(&Exchange) -> bool;
+
 /// Some items or sources, over one page or more.
 struct List {
     /// Its part of a file's name. No text of the evidence goes into one.
@@ -77,7 +79,7 @@ fn lists(story: &Story) -> Vec<List> {
         List { pages: whole_families(story), ..all },
         list("sources", "Read", "Every source", (0..story.sources.len()).collect(), CARDS),
     ];
-    let results: [(_, _, fn(&Exchange) -> bool); 4] = [
+    let results: [(_, _, Test); 4] = [
         ("failing", "Failing", Exchange::is_finding),
         ("low", "Low score", |item| item.outcome() == Outcome::Low),
         ("blocked", "Blocked", |item| {
