@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::parts::{self, badge, code, date, name};
 use super::{Frame, Page, answers, chart, page, scores};
-use crate::history::{Answer, Event, History, ItemHistory, Trend};
+use crate::history::{Absence, Answer, Event, History, ItemHistory, Trend};
 use crate::word_diff::Edit;
 use crate::words::{Tone, capital, day, figure, history as words, suite, trend::direction};
 
@@ -85,7 +85,13 @@ pub(super) fn events<'a>(events: impl Iterator<Item = &'a Event>, frame: &Frame)
     const COLUMNS: [&str; 5] =
         ["Result", "Recorded (claimed)", "Graded (claimed)", "Witnessed", "Notes"];
     let row = |event: &Event| {
-        let address = code(event.entry.address.short());
+        // A site says that such a run exists, and does not name it.
+        let is_unnamed = frame.run_href.is_some() && event.absence == Some(Absence::Unreleased);
+        let address = if is_unnamed {
+            html! {}
+        } else {
+            code(event.entry.address.short())
+        };
         let or_dash = |time: Option<Markup>| time.unwrap_or_else(|| html! { "–" });
         [
             html! {
