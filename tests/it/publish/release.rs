@@ -219,7 +219,8 @@ fn corrections_and_retractions_stand_beside_the_result() {
         (&findings[0]["topic"], &findings[0]["prominent"]),
         (&"correction".into(), &true.into())
     );
-    assert_eq!(desk.holding("public", "&lt;b&gt;Wrong&lt;/b&gt; fare").len(), 3);
+    // The front page, the feed, the history, the run's page, answers and spreadsheet, and the comparison.
+    assert_eq!(desk.holding("public", "&lt;b&gt;Wrong&lt;/b&gt; fare").len(), 7);
 
     desk.run([
         "correct",
