@@ -31,7 +31,6 @@ class Timing:
 class Bench:
     binary: Path
     scratch: Path
-    shared: Path
     seed: int
     scale: float
     repeats: int

@@ -21,7 +21,6 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiply the large inputs")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--binary", type=Path, help="default: a fresh release build")
-    parser.add_argument("--shared", type=Path, default=HERE.parent.parent / "shared", help="generators and outside data")
     parser.add_argument("--plumbline", type=Path, help="a checkout of Plumbline, to time beside it")
     args = parser.parse_args()
     if not args.binary:
@@ -32,7 +31,7 @@ def main() -> None:
     print("| Work | Counterfoil | Against | Result |\n|---|---|---|---|")
     for part in args.only or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(binary, Path(scratch), args.shared.resolve(), args.seed, args.scale, args.repeats, plumbline)
+            bench = Bench(binary, Path(scratch), args.seed, args.scale, args.repeats, plumbline)
             importlib.import_module(part).run(bench)
 
 
