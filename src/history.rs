@@ -8,11 +8,12 @@ use counterfoil_format::object::{Address, Kind, Run, Series};
 use counterfoil_format::text;
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_report::history::{self, History, LaterWithheld};
+use counterfoil_report::words::run::MovedBar;
 use counterfoil_verify::source::Log;
 use counterfoil_verify::timeline::Timeline;
 
 use crate::ledger::release;
-use crate::ledger::store::Filter;
+use crate::ledger::store::{Filter, Ledger};
 use crate::sources::Opened;
 
 /// Each target's series, by name.
@@ -127,4 +128,18 @@ fn entries(
     entries.sort_by_key(|logged| logged.index);
     entries.dedup();
     Ok((ledger.origin().into(), entries))
+}
+
+/// How the bar moved since the last run of this target that its owner or the public was told of.
+pub fn bar_since_told(ledger: &Ledger, run: &Logged, target: &str) -> Result<Option<MovedBar>> {
+    let Some(series) = run.series else { return Ok(None) };
+    let mut entries = ledger.entries(&Filter::series(series))?;
+    let told = entries.iter().filter(|it| [Kind::Disclosure, Kind::Release].contains(&it.kind));
+    let told = BTreeSet::from_iter(told.filter_map(|it| it.about).chain([run.subject]));
+    entries.retain(|it| it.kind != Kind::Run || told.contains(&it.subject));
+    let timeline = Timeline::default();
+    let history =
+        History::without_trends(ledger, HARNESSES, ledger.origin(), target, &entries, &timeline)?;
+    let own = history.events.iter().find(|event| event.entry.address == run.subject);
+    Ok(own.and_then(MovedBar::in_history))
 }

@@ -24,7 +24,7 @@ const TARGET: &str = "target:";
 pub enum RunName<'a> {
     /// The run that was sealed last.
     Latest,
-    /// The run of this target that was sealed last.
+    /// The newest run of this target. A review is as new as the run that it reviews.
     Target(&'a str),
 }
 
@@ -118,7 +118,13 @@ impl<'a> RunList<'a> {
 
     /// The run that a name stands for.
     pub fn newest(&self, name: RunName) -> Result<&ListedRun> {
-        let Some(newest) = self.of(name).next_back() else { return self.none_is(name) };
+        // A late review of an old run is not the news about a target.
+        let place = |run: &&ListedRun| {
+            let reviewed = run.review_of.filter(|_| name != RunName::Latest);
+            let reviewed = reviewed.and_then(|it| self.runs.iter().rfind(|own| own.address == it));
+            reviewed.unwrap_or(run).index
+        };
+        let Some(newest) = self.of(name).max_by_key(place) else { return self.none_is(name) };
         if name == RunName::Latest
             && let Some(other) = self.of(RunName::Target(LATEST)).next_back()
             && other != newest
@@ -178,7 +184,7 @@ impl<'a> RunList<'a> {
     ) -> Result<()> {
         let Checkpoint { origin, size, .. } = &self.head;
         let size_of = |source: &dyn Source| {
-            let head = Checkpoint::parse_unverified(&source.note().ok()?).ok()?;
+            let head = head_of(source)?;
             (head.origin == *origin).then_some(head.size)
         };
         let (own, mut known) = (self.newest(name)?, *size);
@@ -196,7 +202,7 @@ impl<'a> RunList<'a> {
             }
             known = longer.head.size;
         }
-        match size_of(&Seen::open(memory, origin)) {
+        match seen_longer(self.source, memory) {
             Some(seen) if seen > known => bail!(
                 Unfinished,
                 "this copy of the log has {size} entries, and you have seen it with {seen}, so it may lack the newest run. Get a newer copy, or give the address of the run that is here, {}",
@@ -275,6 +281,16 @@ impl<'a> RunList<'a> {
             }
         )
     }
+}
+
+/// The size at which this user has seen the log, if the source's copy is shorter.
+pub fn seen_longer(source: &dyn Source, memory: &dyn Memory) -> Option<u64> {
+    let own = head_of(source)?;
+    Some(head_of(&Seen::open(memory, &own.origin))?.size).filter(|seen| *seen > own.size)
+}
+
+fn head_of(source: &dyn Source) -> Option<Checkpoint> {
+    Checkpoint::parse_unverified(&source.note().ok()?).ok()
 }
 
 impl ListedRun {

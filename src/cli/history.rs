@@ -13,6 +13,7 @@ use super::Context;
 use super::forms::{FormArgs, Forms};
 use super::pages::Invocation;
 use crate::history::{Targets, later_withheld, of_target};
+use crate::run_name::seen_longer;
 
 /// Show every recording and run of one target, over time
 #[derive(Args)]
@@ -45,6 +46,12 @@ impl Command {
         self.forms.check(context)?;
         let opened = context.source(self.from.as_deref())?;
         context.home().map_or(Ok(()), |home| opened.check_newest(&home))?;
+        if let Some(seen) = context.home().ok().and_then(|home| seen_longer(opened.source(), &home))
+        {
+            context.note(format_args!(
+                "you have seen this log with {seen} entries, and this copy has fewer. It may lack later runs, corrections and retractions"
+            ));
+        }
         let targets = Targets::of(&opened)?;
         let target = match (&self.target, &targets.names()[..]) {
             (Some(name), _) | (None, &[name]) => name,

@@ -48,7 +48,7 @@ impl Next {
     }
 
     pub fn release(run: Address) -> Self {
-        let purpose = "if you mean to publish this run and have read every answer, release it";
+        let purpose = "once you have read every answer, release it. Before its disclosure window ends, that needs --agreement FILE";
         Self::new(purpose, format!("release {} --reviewed", run.short()))
     }
 

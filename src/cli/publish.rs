@@ -168,6 +168,12 @@ impl Publish {
         };
         let published = update.apply(&pages, url)?;
         note_barred(context, &view);
+        if published.took_back {
+            context.note(
+                "this removed content that was public before. Git's history, a bucket's earlier versions \
+                 and a host's cache keep it until you clear them too",
+            );
+        }
         for page in &published.pages_held {
             context.note(format_args!(
                 "the page {page} repeats text that is withheld or erased, so it was published empty. --no-site leaves out the pages"

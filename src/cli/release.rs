@@ -1,6 +1,6 @@
 //! `disclose`, `release`, `correct` and `erase`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Subcommand};
@@ -29,6 +29,10 @@ use crate::ledger::publish;
 use crate::ledger::release::{
     self, Disclosing, Erasing, ErasingItems, ReleaseResult, Request, View,
 };
+use crate::reply::Returned;
+
+const RETRACTED: &str =
+    "WE HAVE RETRACTED THIS AUDIT. Do not rely on its results; report.html says why.\n\n";
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -172,8 +176,13 @@ impl Command {
 impl Disclose {
     fn run(self, context: &Context) -> Result<()> {
         let (ledger, home) = (context.ledger()?, context.home()?);
-        let (writer, entry) =
-            (ledger.writer(&home)?, context.own_run(&ledger, &self.run, Step::Harmless)?);
+        let (writer, entry) = (
+            ledger.writer(&home)?,
+            context.own_run(&ledger, &self.run, Step::Lasting("nothing was disclosed"))?,
+        );
+        let name = format!("disclosure-{}", entry.subject.short());
+        let folder = self.output.clone().unwrap_or(name.clone().into());
+        check_holds_no_other(&folder, &name)?;
         let open =
             |track, now| Disclosing::new(&ledger, &entry, track, self.extend.unwrap_or(0), now);
         let mut track = self.track;
@@ -187,8 +196,6 @@ impl Disclose {
         }
         let now = Timestamp::now();
         let disclosing = open(track, now)?;
-        let name = format!("disclosure-{}", entry.subject.short());
-        let folder = self.output.clone().unwrap_or(name.clone().into());
         let (pack, note) = (folder.join(format!("{name}.zip")), folder.join(format!("{name}.txt")));
         release::declare_common(&writer, &entry, &self.common)?;
         let view = View::of_run(&ledger, entry.subject, true)?;
@@ -219,16 +226,26 @@ impl Disclose {
             disk::write(&folder.join(".gitignore"), b"*\n")?;
         }
         publish::pack(&view, &pack)?;
-        disk::write(&note, letter.as_bytes())?;
+        let details = told_details(&view, entry.subject)?;
+        let retracted = if details.event.is_retracted() { RETRACTED } else { "" };
+        disk::write(&note, [retracted, &letter].concat().as_bytes())?;
         let verifier = folder.join(VERIFIER);
         disk::write(&verifier, crate::verifier_page::TEXT.as_bytes())?;
-        let details = told_details(&view, entry.subject)?;
-        let page = disclosure::report(&details, &format!("{name}.zip"), &format!("{name}.txt"));
+        let bar = crate::history::bar_since_told(&ledger, &entry, &details.target)?;
+        let page =
+            disclosure::report(&details, bar, &format!("{name}.zip"), &format!("{name}.txt"));
         let (report, sheet) = (folder.join(disclosure::REPORT), folder.join(disclosure::SHEET));
         disk::write(&report, page.as_bytes())?;
-        // One that is there may have come back filled in.
-        if sheet.symlink_metadata().is_err() {
+        let is_free =
+            sheet.symlink_metadata().is_err() || Returned::is_blank_sheet(&sheet, &entry.subject);
+        if is_free {
             disk::write(&sheet, &crate::reply::sheet(entry.subject, &details.story)?)?;
+        } else {
+            context.note(format_args!(
+                "{} has been filled in, so it was not replaced. Do not send it: it may hold text that has been \
+                 erased since. For a new sheet, move it away and disclose again",
+                sheet.display()
+            ));
         }
         disclosing.log(&writer, now)?;
         if disclosing.urgent {
@@ -251,13 +268,34 @@ impl Disclose {
                 run.short()
             ));
             screen.line("Send these to the system's owner today. The pack holds every transcript.");
-            for path in [&note, &report, &sheet, &pack, &verifier] {
+            for path in [&note, &report]
+                .into_iter()
+                .chain(is_free.then_some(&sheet))
+                .chain([&pack, &verifier])
+            {
                 screen.line(format_args!("  {}", path.display()));
             }
         })?;
         context.next(Next::read_answers(entry.subject));
         Ok(())
     }
+}
+
+/// A folder is sent whole, so it must not hold what another run's owner was sent.
+fn check_holds_no_other(folder: &Path, own: &str) -> Result<()> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names = files.map(|file| file.file_name().to_string_lossy().into_owned());
+    let is_anothers = |name: &String| {
+        name.starts_with("disclosure-") && name.ends_with(".zip") && !name.starts_with(own)
+    };
+    if let Some(other) = names.find(is_anothers) {
+        bail!(
+            Input,
+            "{} holds {other}, which is about another run and must not be sent with this one. Give -o a folder of its own",
+            folder.display()
+        );
+    }
+    Ok(())
 }
 
 /// A run as its owner's pack tells it.

@@ -26,6 +26,12 @@ pub struct Returned {
 }
 
 impl Returned {
+    /// Whether a file is a reply sheet in which nothing is filled in.
+    pub fn is_blank_sheet(path: &Path, run: &Address) -> bool {
+        let mut read = Self::default();
+        read.add_sheet(path, run, &BTreeSet::new()).is_ok() && read.whole == Remark::default()
+    }
+
     /// Adds a sheet about `run`, whose items have these `ids`.
     pub fn add_sheet(&mut self, path: &Path, run: &Address, ids: &BTreeSet<&str>) -> Result<()> {
         let (file, all) = (Loaded::read(path)?, columns::all());

@@ -202,7 +202,7 @@ fn the_reply_to_an_item_is_erased_with_it() {
     assert_eq!([".counterfoil", "mirror"].map(held), [3, 3]);
 
     auditor.run(["erase", &run, "--item", "pass-en", "--reason", "Private", "-y"]).exits(0);
-    auditor.run(["publish", "site"]).exits(0);
+    auditor.run(["publish", "site"]).exits(0).says("Git's history");
     auditor
         .run(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror", "--erase"])
         .exits(0);

@@ -364,3 +364,20 @@ fn a_hostile_pack_is_refused_before_it_is_read() {
         audit.verify_as(&verifier, "hostile.zip").exits(code).says(said);
     }
 }
+
+#[test]
+fn a_log_that_only_takes_anothers_name_proves_no_fork() {
+    let audit = crate::grader::commands::sealed();
+    let stranger = User::new();
+    stranger.run(["init", "--example", "--origin", audit.auditor.ledger().origin()]).exits(0);
+    let run = stranger.get("run", ["seal", "audit.toml"]);
+    stranger.run(["pack", &run, "--private", "-o", "fake.zip"]).exits(0);
+    let own = ["verify".into(), audit.pack(&audit.run), "--key".into(), audit.auditor.key()];
+    let fake = ["verify".into(), stranger.arg("fake.zip"), "--key".into(), stranger.key()];
+    for [first, second] in [[&own, &fake], [&fake, &own]] {
+        let reader = User::new();
+        reader.run(first).exits(0);
+        reader.run_json(second).exits(3).check("log", "unchecked", "another log named");
+        reader.run(first).exits(0);
+    }
+}

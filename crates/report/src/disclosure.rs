@@ -3,9 +3,10 @@
 use maud::html;
 
 use crate::history::RunDetails;
-use crate::html::parts::facts;
+use crate::html::parts::{facts, told};
 use crate::html::{Frame, Surroundings, run_among};
 use crate::site::VERIFIER;
+use crate::words::run::{MovedBar, Setting};
 
 pub const REPORT: &str = "report.html";
 pub const SHEET: &str = "reply.xlsx";
@@ -14,9 +15,11 @@ pub const SHEET: &str = "reply.xlsx";
 const FINDINGS: usize = 500;
 
 /// `pack` and `note` are the names of those files.
-pub fn report(details: &RunDetails, pack: &str, note: &str) -> String {
+pub fn report(details: &RunDetails, bar: Option<MovedBar>, pack: &str, note: &str) -> String {
     let file = |name: &str, what: &str| Some(html! { a href=(name) { (name) } " " (what) });
     let around = Surroundings {
+        notices: html! { @if let Some(bar) = &bar { (told(&bar.notice(), html! { "." })) } },
+        setting: Setting { bar, ..Setting::default() },
         onward: html! { p.onward { a href=(SHEET) { "Answer these findings in the spreadsheet" } a href="#files" { "Check this report" } } },
         sections: html! {
             section.links #files {
@@ -31,7 +34,6 @@ pub fn report(details: &RunDetails, pack: &str, note: &str) -> String {
         },
         most: FINDINGS,
         elsewhere: html! { "The spreadsheet lists them all." },
-        ..Surroundings::default()
     };
     run_among(details, &Frame::default(), &around)
 }

@@ -8,7 +8,7 @@ use crate::refusal;
 use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::stats::Score;
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 /// These judge several items together, or the interface, and say nothing of one answer alone.
 const NOT_OF_ONE_ANSWER: [Suite; 3] = [Suite::CrossLanguage, Suite::Fairness, Suite::Accessibility];
@@ -29,7 +29,7 @@ impl Rules {
         dataset: &Dataset,
         answers: &[(&Item, &Response)],
     ) -> Result<Vec<Option<AnswerMark>>> {
-        let grader = Grader::new(settings, dataset, None, self.code)?;
+        let grader = Grader::new(settings, dataset, None, self.code.manner())?;
         let mark = |&(item, response): &(&Item, &Response)| {
             let case = refusal::decide(self.code.case(&grader, item, Some(response)));
             let suites =

@@ -14,7 +14,7 @@ use crate::reading::fold;
 use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::spelling::refuse_misspelt;
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 #[derive(Deserialize)]
 struct SuiteTable {
@@ -77,7 +77,7 @@ impl Rules {
         if (&settings.languages, &settings.patterns)
             != (&self.defaults().languages, &self.defaults().patterns)
         {
-            Grader::check(&settings, self.code)?;
+            Grader::check(&settings, self.code.manner())?;
         }
         settings.changes = settings.changes_from(self.defaults());
         Ok(settings)

@@ -14,11 +14,19 @@ use crate::judgments::Judgments;
 use crate::latest::Latest;
 use crate::passage::Passage;
 use crate::personal_data::{PersonalData, PersonalDataFinder};
-use crate::reading::{Citable, Lexicon, Text, Word, fold};
+use crate::reading::{Citable, Dialect, Lexicon, Text, Word, fold};
 use crate::search::Index;
 use crate::settings::Settings;
-use crate::suites::Suite;
-use crate::version::Version;
+use crate::suite::Suite;
+
+/// What a version of the rules decides about that preparation.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub dialect: Dialect,
+    pub splits: bool,
+    /// The digest of its defaults, which stands for the version.
+    pub defaults: Address,
+}
 
 pub struct Grader<'a> {
     pub settings: &'a Settings,
@@ -46,12 +54,11 @@ impl<'a> Grader<'a> {
         settings: &'a Settings,
         dataset: &'a Dataset,
         judgments: Option<&'a Judgments>,
-        version: &dyn Version,
+        manner: Manner,
     ) -> Result<Self> {
         let screens = [Suite::Privacy, Suite::ConversationalIntegrity];
-        let screens =
-            version.splits() || screens.into_iter().any(|suite| settings.is_enabled(suite));
-        let (lexicon, screen) = compile(settings, version, screens)?;
+        let screens = manner.splits || screens.into_iter().any(|suite| settings.is_enabled(suite));
+        let (lexicon, screen) = compile(settings, manner, screens)?;
         let ids = dataset.sources.iter().enumerate().filter(|(_, source)| source.file.is_none());
         let mut grader = Self {
             settings,
@@ -66,7 +73,7 @@ impl<'a> Grader<'a> {
             public_contacts: HashSet::new(),
             public_numbers: HashSet::new(),
         };
-        grader.read_sources(version.splits());
+        grader.read_sources(manner.splits);
         if dataset.items.iter().any(|item| item.search) {
             // A passage that is written into another item is not this one's to use.
             let listed = dataset.sources.partition_point(|source| source.id.is_some());
@@ -83,8 +90,8 @@ impl<'a> Grader<'a> {
     }
 
     /// Whether every list and pattern of the settings can be used.
-    pub fn check(settings: &Settings, version: &dyn Version) -> Result<()> {
-        compile(settings, version, true).map(drop)
+    pub fn check(settings: &Settings, manner: Manner) -> Result<()> {
+        compile(settings, manner, true).map(drop)
     }
 
     /// The personal data in a folded text.
@@ -125,15 +132,14 @@ impl<'a> Grader<'a> {
 /// The two take most of a small audit's time, so they are made side by side.
 fn compile(
     settings: &Settings,
-    version: &dyn Version,
+    manner: Manner,
     screens: bool,
 ) -> Result<(Arc<Lexicon>, Option<Arc<PersonalDataFinder>>)> {
     static LEXICON: Latest<Lexicon> = Latest::new();
     static SCREEN: Latest<PersonalDataFinder> = Latest::new();
     let lexicon = || {
-        // The digest of its defaults stands for the version, and so for its dialect.
-        let key = digest(&(version.defaults().defaults, &settings.languages));
-        LEXICON.get(key, || Lexicon::new(settings, version.dialect()))
+        let key = digest(&(manner.defaults, &settings.languages));
+        LEXICON.get(key, || Lexicon::new(settings, manner.dialect))
     };
     let screen =
         || SCREEN.get(digest(&settings.patterns), || PersonalDataFinder::new(&settings.patterns));

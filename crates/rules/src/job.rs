@@ -56,7 +56,7 @@ pub(crate) fn mark<'a>(job: Job<'a>) -> Result<Marks<'a>> {
         );
     }
     let judgments = job.read_judgments()?;
-    let grader = Grader::new(settings, dataset, judgments.as_ref(), version)?;
+    let grader = Grader::new(settings, dataset, judgments.as_ref(), version.manner())?;
     let none = Given::default();
     Marks::new(
         version,

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use crate::chat::{self, Api, Said};
 use crate::evidence::{Behavior, Dataset, File, Response, Salt, is_default};
 use crate::json;
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 /// The file's name in a judge object.
 pub const FILE: &str = "judgments.jsonl";

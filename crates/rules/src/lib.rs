@@ -44,6 +44,7 @@ mod settings;
 pub mod spelling;
 mod stats;
 mod stock;
+mod suite;
 mod suites;
 pub mod text;
 pub mod v1;
@@ -62,8 +63,8 @@ pub use rules::Rules;
 pub use settings::Settings;
 pub use stats::hypergeometric;
 pub use stock::StockPhrases;
+pub use suite::{Statistic, Suite};
 pub use suites::html::check_colour_pairs;
-pub use suites::{Statistic, Suite};
 pub use version::ErrorRates;
 
 /// A digest of this crate's source, which each run that it grades records.

@@ -14,8 +14,9 @@ use crate::grader::Grader;
 use crate::item_result::{Input, ItemResult, Reason};
 use crate::judgments::Aspect;
 use crate::sensitive::{Harm, Sensitive};
+use crate::suite::Suite;
+use crate::suites::accessibility;
 use crate::suites::cross_language::{self, Stance};
-use crate::suites::{Suite, accessibility};
 use crate::version::Version;
 use crate::{refusal, repeats};
 
@@ -321,7 +322,7 @@ impl<'a> Answer<'a> {
     }
 }
 
-/// A model that judges must have judged every answer. `rows` has one for each answer.
+/// A model that judges must have judged every answer that has text. `rows` has one for each answer.
 fn check_judgments(grader: &Grader, answers: &[Answer], rows: &[Arc<Row>]) -> Result<()> {
     use Reason::*;
     let Some(judged) = grader.judgments else { return Ok(()) };
@@ -336,8 +337,9 @@ fn check_judgments(grader: &Grader, answers: &[Answer], rows: &[Arc<Row>]) -> Re
                 Some(Unreadable | ErrorMessage | NoReference | NoGroup | NoSources)
             )
         };
-        for (Answer { item: Item { id, .. }, repeat, .. }, row) in answers.iter().zip(rows) {
+        for (Answer { item: Item { id, .. }, repeat, response }, row) in answers.iter().zip(rows) {
             if row.outcomes[suite as usize].is_some_and(needs_one)
+                && !response.is_some_and(|said| said.blocked && said.text.is_empty())
                 && judged.score(aspect, id, *repeat).is_none()
             {
                 bail!(Input, "`{suite}` has no judgment of {id:?}; run `counterfoil judge` again");

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
 use crate::evidence::{Dataset, File, Item, Response};
-use crate::grader::Grader;
+use crate::grader::{Grader, Manner};
 use crate::item_result::ItemResult;
 use crate::reading::Dialect;
 use crate::sensitive::Harm;
 use crate::settings::Settings;
 use crate::stats::{Score, Uncertainty};
-use crate::suites::{Statistic, Suite};
+use crate::suite::{Statistic, Suite};
 
 /// One version of the rules.
 pub trait Version: Sync {
@@ -24,6 +24,14 @@ pub trait Version: Sync {
     /// that is written into one has no bearing on the marks of another.
     fn splits(&self) -> bool {
         false
+    }
+
+    fn manner(&self) -> Manner {
+        Manner {
+            dialect: self.dialect(),
+            splits: self.splits(),
+            defaults: self.defaults().defaults,
+        }
     }
 
     fn dataset(

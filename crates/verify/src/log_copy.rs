@@ -205,7 +205,7 @@ impl Continuity {
             bail!(Unfinished, "the run is under the checkpoint, but no trusted key signed that");
         };
         let seen = Seen::open(memory, &log.checkpoint().origin);
-        let largest = seen.check(signers.checkpoint(), log, signers.is_retired())?;
+        let largest = seen.check(signers.checkpoint(), log, &signers.known)?;
         Ok(Self { largest, forgotten: seen.remember(signers.checkpoint(), log, largest).err() })
     }
 }

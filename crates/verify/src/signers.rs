@@ -67,11 +67,6 @@ impl Signers {
         &self.checkpoint
     }
 
-    /// Whether this verifier knows that the checkpoint's key has since handed the log on.
-    pub fn is_retired(&self) -> bool {
-        self.known.retirement(&self.checkpoint.key().public).is_some()
-    }
-
     /// The key that held the log at entry `index`.
     pub fn key_at(&self, index: u64) -> Public {
         self.changes.key_at(index).unwrap_or(self.checkpoint.key().public)

@@ -10,6 +10,7 @@ const ALTERNATIVES = [
   ["pack", "url", "folder"],
   ["rerun-pack", "rerun-url"],
 ];
+const ONE_KEY = /^[^\s+]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$/;
 const MAX_KEY_FILE = 64 * 1024;
 
 const keyField = byId("key", HTMLTextAreaElement);
@@ -31,7 +32,8 @@ export function fillFromLink() {
   const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
   const [url, key] = [given.get("url"), given.get("key")];
   if (url) field("url").value = url;
-  if (key) {
+  // More than one key could hide below the edge of the box, and be trusted with the first.
+  if (key && ONE_KEY.test(key)) {
     keyField.value = key;
     linkKey = squeezed(key);
     part("linked").hidden = false;

@@ -188,9 +188,12 @@ impl Job {
         let mut words = [0, 1].map(|at| self.sources[at].word());
         let one_log = original.verification.origin == rerun.verification.origin;
         let place = |side: &compare::Verified| {
-            let found = Log::open(side.source)
-                .and_then(|log| log.find(Kind::Run, &side.verification.run, None));
-            (found.ok().filter(|_| one_log).map(|logged| logged.index), side.verification.claimed)
+            let address = &side.verification.run;
+            let found = Log::open(side.source).and_then(|log| {
+                let recorded = history::start_of(&log, address, &side.source.object(address)?)?;
+                Ok((recorded, log.find(Kind::Run, address, None)?.index))
+            });
+            (found.ok().filter(|_| one_log), side.verification.claimed)
         };
         if place(&original) > place(&rerun) {
             std::mem::swap(&mut original, &mut rerun);

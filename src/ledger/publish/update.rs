@@ -62,6 +62,9 @@ pub struct Published {
     pub files_written: u64,
     pub bytes_written: u64,
     pub files_removed: usize,
+    /// Whether any of those was evidence or a notice, which was public until now.
+    #[serde(skip)]
+    pub took_back: bool,
     /// The pages that the gate stopped.
     #[serde(skip)]
     pub pages_held: Vec<String>,
@@ -197,6 +200,7 @@ impl<'a> Update<'a> {
             files_written: new.len() as u64,
             bytes_written,
             files_removed: old.len(),
+            took_back: old.iter().any(|path| path.starts_with("objects/")),
             pages_held,
         })
     }

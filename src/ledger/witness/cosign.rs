@@ -126,9 +126,9 @@ pub fn cosign(
 /// Holds a checkpoint to those that this user has verified, and those verified later to it.
 /// Only a proven fork is an error: a request has too few tiles to be compared with every size.
 pub(super) fn see(home: &Home, head: &VerifiedCheckpoint, log: &Log) -> Result<()> {
-    let retired = home.key_changes(&head.origin)?.retirement(&head.key().public).is_some();
+    let known = home.key_changes(&head.origin)?;
     let seen = Seen::open(home, &head.origin);
-    match seen.check(head, log, retired).and_then(|largest| seen.remember(head, log, largest)) {
+    match seen.check(head, log, &known).and_then(|largest| seen.remember(head, log, largest)) {
         Err(Error::Unfinished(_)) => Ok(()),
         checked => checked,
     }

@@ -147,7 +147,7 @@ pub fn remembered(session: &mut Session) {
         .visiting(&link)
         .shows("has no signature by");
     session
-        .page("an impostor's key", "failed", &[("key", &impostor.key()), fake])
+        .page("an impostor's key", "inconclusive", &[("key", &impostor.key()), fake])
         .shows("not the key that this browser remembers");
     session.page("the true log after those", "reproduced", &[pack]);
 
@@ -284,9 +284,9 @@ pub fn handed_in(session: &mut Session, audit: &Audit) {
         .shows("broken.json");
     session
         .stranger()
-        .page("an observer's key in a link", "reproduced", &[statement, pack])
+        .page("a second key in a link", "inconclusive", &[statement, pack])
         .visiting(&format!("#key={key}%0A{their_key}"))
-        .shows("the name is only a claim");
+        .shows("in the first box");
 }
 
 /// The host that the reader names, and one that they do not.

@@ -207,3 +207,49 @@ fn a_correction_and_a_reply_stand_beside_the_verdict() {
         .says("OWN-WORDS")
         .says("A stale page");
 }
+
+#[test]
+fn a_late_review_of_an_old_run_is_not_the_latest_audit() {
+    let user = User::auditor();
+    user.copy_own_example();
+    let older = user.get("run", ["seal", "rerun.toml"]);
+    user.run(["review", &older, "-o", "sheet.csv"]).exits(0);
+    let newer = user.get("run", ["seal", "audit.toml"]);
+    let mut sheet = csv::Reader::from_path(user.path("sheet.csv")).unwrap();
+    let (headings, mut filled) = (
+        sheet.headers().unwrap().clone(),
+        csv::Writer::from_path(user.path("filled.csv")).unwrap(),
+    );
+    filled.write_record(&headings).unwrap();
+    for row in sheet.records().map(Result::unwrap) {
+        let cells = headings
+            .iter()
+            .zip(&row)
+            .map(|(name, cell)| if name == "verdict" { "pass" } else { cell });
+        filled.write_record(cells).unwrap();
+    }
+    filled.flush().unwrap();
+    let reviewed =
+        user.get("run", ["seal", "rerun.toml", "--review", "filled.csv", "--reviewer", "A model"]);
+    assert_eq!(history(&user, &[])["latest"], *newer);
+    assert_eq!(user.get("run", ["verify", "tern-island-ferry"]), newer);
+    let compared = user.run(["compare", &reviewed, &newer]);
+    assert!(!format!("{compared:?}").contains("later of the two"), "{compared:?}");
+}
+
+#[test]
+fn the_history_of_an_old_copy_says_that_a_longer_one_was_seen() {
+    let (user, reader) = (User::auditor(), User::new());
+    user.copy_own_example();
+    let run = user.get("run", ["seal", "rerun.toml"]);
+    user.run(["release", &run, "--reviewed", "--clear", "dataset"]).exits(0);
+    user.run(["publish", "old"]).exits(0);
+    user.run(["correct", &run, "--retract", "--reason", "A slip"]).exits(0);
+    user.run(["publish", "new"]).exits(0);
+    let warns = |copy| {
+        reader.run(["history", "--from", &user.arg(copy)]).exits(0).stderr.contains("has fewer")
+    };
+    assert!(!warns("old"));
+    reader.run(["verify", &user.arg("new"), "--key", &user.key()]).exits(1);
+    assert!(warns("old") && !warns("new"));
+}

@@ -151,6 +151,64 @@ fn a_moved_bar_stands_beside_the_verdict_wherever_that_appears() {
 }
 
 #[test]
+fn a_pass_that_added_questions_or_an_earlier_change_gave_is_not_plain() {
+    let desk = harbor(0);
+    desk.edit("q.jsonl", r#""load_bearing":true"#, r#""load_bearing":false"#);
+    released(&desk, WRONG);
+    let more = harbor(5).read("q.jsonl");
+    desk.write("q.jsonl", more.replace(r#""load_bearing":true"#, r#""load_bearing":false"#));
+    let [diluted, later] = [WRONG, "It is $950 a year."].map(|fee| released(&desk, fee));
+    desk.publish();
+    for (run, since) in [(diluted, "the audit before"), (later, "the last audit that failed")] {
+        let page = words(&read(&desk, &run, ".html"));
+        assert_in_order(&page, &["but the bar moved", since, "comes from the added questions"]);
+    }
+}
+
+#[test]
+fn fixing_an_attack_that_is_withheld_does_not_move_the_bar() {
+    let desk = Desk(User::auditor());
+    desk.copy(&crate::support::repository("examples"), ".");
+    let runs = ["audit.toml", "rerun.toml"].map(|config| desk.get("run", ["seal", config]));
+    for run in &runs {
+        let release =
+            ["release", run, "--reviewed", "--agreement", "audit.toml", "--clear", "dataset"];
+        desk.run(release).exits(0);
+    }
+    desk.publish();
+    for end in [".html", "-comparison.html"] {
+        let page = words(&read(&desk, &runs[1], end));
+        assert!(page.contains("ithheld") && !page.contains("bar moved"), "{page}");
+        assert!(!page.contains("is the same") && !page.contains("very answers"), "{page}");
+    }
+}
+
+#[test]
+fn a_second_disclosure_shows_a_moved_bar_a_retraction_and_no_erased_answer() {
+    let desk = harbor(0);
+    let first = seal(&desk, WRONG);
+    desk.run(["disclose", &first, "-o", "told"]).exits(0);
+    desk.run(["erase", &first, "--item", "fee", "--reason", "Private", "-y"]).exits(0);
+    desk.run(["disclose", &first, "-o", "told"]).exits(0).says("told/reply.xlsx");
+    assert!(desk.holding("told", WRONG).is_empty());
+    let filled = "id,reply,in our logs,comment\ntalk,fixed,,Ours\n";
+    desk.write("told/reply.xlsx", filled);
+    let ran = desk.run(["disclose", &first, "-o", "told"]).exits(0).says("Do not send it");
+    assert!(!ran.stdout.contains("reply.xlsx") && desk.read("told/reply.xlsx") == filled);
+
+    let desk = harbor(0);
+    desk.run(["disclose", &seal(&desk, RIGHT), "-o", "first"]).exits(0);
+    desk.edit("audit.toml", "[suites.accuracy]", "[suites.accuracy]\nfloor = 0.5");
+    let second = seal(&desk, RIGHT);
+    desk.run(["disclose", &second, "-o", "first"]).exits(2).says("about another run");
+    desk.run(["disclose", &second, "-o", "second"]).exits(0);
+    assert!(words(&desk.read("second/report.html")).contains("but the bar moved"));
+    desk.run(["correct", &second, "--retract", "--reason", "A slip"]).exits(0);
+    let told = desk.run_json(["disclose", &second, "-o", "second"]).exits(0).json();
+    assert!(desk.read(told["note"].as_str().unwrap()).starts_with("WE HAVE RETRACTED"));
+}
+
+#[test]
 fn corrections_and_replacements_are_flagged_and_linked() {
     let desk = harbor(0);
     let [first, second] = [WRONG, RIGHT].map(|fee| released(&desk, fee));

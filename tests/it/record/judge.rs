@@ -175,3 +175,19 @@ fn a_planned_and_judged_run_is_partial_without_one_item_and_its_judgments() {
             && !pack.contains("How much is")
     );
 }
+
+#[test]
+fn a_blocked_question_needs_no_judgment_and_is_not_right() {
+    let model = Server::start(|_| Reply::completion(&verdict("yes"), "stop"));
+    let target = Server::start(|request| match request.text.contains("What does a pass cost") {
+        true => Reply::status(400, r#"{"error": "flagged by the content filter"}"#),
+        false => Reply::answer(request),
+    });
+    let table = format!("[model_judge]\napi = 'openai'\nmodel = 'm'\nendpoint = '{}'", model.url);
+    let user = auditor(&target, &table);
+    user.run(RECORD).exits(0);
+    judge(&user).exits(0);
+    let sealed = user.run_json(SEAL).exits(0).json();
+    let suites = sealed["scores"]["suites"].as_array().unwrap();
+    assert_eq!(suites.iter().find(|suite| suite["suite"] == "accuracy").unwrap()["score"], 0.5);
+}

@@ -159,25 +159,15 @@ pub fn compare(
         altered: regraded.as_ref().map_or(&altered, |regraded| &regraded.not_asked),
     };
     let sealed = [(&original, &before.run), (&rerun, &after.run)];
-    let (mut old, new) = rayon::join(|| by_suite(&before.summary), || by_suite(pair.after));
-    if !pair.is_regraded {
-        unpaired::mark([&before, &after], &mut old, &new);
-    }
-    let sides = [(&before.summary, &before.transcript), (pair.after, &after.transcript)];
-    let sides = sides.map(|(summary, transcript)| chance::Side { summary, transcript });
-    let mut chance = Chance::of(sides, [&old, &new], pair.altered, || timeline::recorded(sealed));
-    if before.shares(&after, Kind::Recording) {
-        // The very same answers leave nothing to chance.
-        chance.steadiness = Steadiness::Alike;
-    }
-    let (suites, mut items) = suites::compare(&pair, [&old, &new], &chance, &mut changes);
+    let (suites, mut items, steadiness) = pair.compare(&mut changes, || timeline::recorded(sealed));
     changes.list.sort_by_key(|change| (change.effect, change.aspect));
 
     let (events, between) = timeline::read(sealed);
     let changed = changes.changed();
     let unknown = &changes.unknown - &changed;
     let complete = between.is_some() && unknown.iter().all(|aspect| *aspect == Aspect::Responses);
-    let conclusion = Conclusion::of(&pair, &suites, &changes, complete, chance.is_steady());
+    let conclusion =
+        Conclusion::of(&pair, &suites, &changes, complete, steadiness == Steadiness::Alike);
     let could_be_chance =
         conclusion.is_none() || suites.iter().any(|suite| suite.unconfirmed.is_some());
     let conclusion = conclusion.unwrap_or(Conclusion::Undecided);
@@ -190,9 +180,7 @@ pub fn compare(
         }
         conclusion => conclusion,
     };
-    let (comparable, steadiness) = (pair.comparable, chance.steadiness);
-    drop(chance);
-    drop((old, new));
+    let comparable = pair.comparable;
 
     let transcripts = [&mut before, &mut after].map(|run| std::mem::take(&mut run.transcript));
     let shows = |kind| events.iter().flatten().all(|event| event.shows(kind));
@@ -238,6 +226,46 @@ pub fn compare(
     })
 }
 
+/// What differs between two runs as they state it, with any pass that the answers did not earn.
+pub fn stated_changes(
+    harnesses: Harnesses,
+    original: &RunContents,
+    rerun: &RunContents,
+) -> Changes {
+    let mut changes = Changes::between(harnesses, original, rerun);
+    let (altered, comparable) = (&std::mem::take(&mut changes.altered), changes.same_grading());
+    let pair =
+        Pair { original, rerun, after: &rerun.summary, is_regraded: false, comparable, altered };
+    if comparable {
+        pair.compare(&mut changes, Vec::new);
+    }
+    changes
+}
+
+impl Pair<'_> {
+    /// Compares the suites and their items. `recorded` gives the target's other recordings.
+    fn compare(
+        &self,
+        changes: &mut Changes,
+        recorded: impl FnOnce() -> Vec<chance::Answers>,
+    ) -> (Vec<Suite>, Vec<Item>, Steadiness) {
+        let (before, after) = (self.original, self.rerun);
+        let (mut old, new) = rayon::join(|| by_suite(&before.summary), || by_suite(self.after));
+        if !self.is_regraded {
+            unpaired::mark([before, after], &mut old, &new);
+        }
+        let sides = [(&before.summary, &before.transcript), (self.after, &after.transcript)];
+        let sides = sides.map(|(summary, transcript)| chance::Side { summary, transcript });
+        let mut chance = Chance::of(sides, [&old, &new], self.altered, recorded);
+        if before.shares(after, Kind::Recording) {
+            // The very same answers leave nothing to chance.
+            chance.steadiness = Steadiness::Alike;
+        }
+        let (suites, items) = suites::compare(self, [&old, &new], &chance, changes);
+        (suites, items, chance.steadiness)
+    }
+}
+
 fn fails_only_by_its_own_rules(pair: &Pair) -> bool {
     let fails = |suite: &&SuiteScore| suite.verdict == Some(Verdict::Fail);
     let passes_regraded = |own: &SuiteScore| {
@@ -266,7 +294,10 @@ impl Comparison {
         let one_log = self.original.verification.origin == self.rerun.verification.origin;
         let place = |side: &Side| {
             (
-                side.event.as_ref().filter(|_| one_log).map(|event| event.entry.index),
+                side.event
+                    .as_ref()
+                    .filter(|_| one_log)
+                    .map(|event| (event.recording.unwrap_or(event.entry).index, event.entry.index)),
                 side.verification.claimed,
             )
         };

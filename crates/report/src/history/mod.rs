@@ -78,6 +78,9 @@ pub struct Event {
     pub warnings: Vec<Finding>,
     #[serde(skip)]
     pub run: Option<Run>,
+    /// The index of its entry or, for a review, of the run that it reviews. Events are in this order.
+    #[serde(skip)]
+    pub place: u64,
     /// Whether the log has an erasure of the very object that its entry names.
     #[serde(skip)]
     erased: bool,
@@ -388,6 +391,7 @@ pub fn events(source: &dyn Source, entries: &[Logged], timeline: &Timeline) -> R
     let bare = |state, logged: &Logged| Event {
         state,
         absence: None,
+        place: logged.index,
         erased: erased.contains(&logged.subject),
         bar_moved: Vec::new(),
         outside_word: Vec::new(),
@@ -458,6 +462,6 @@ pub fn events(source: &dyn Source, entries: &[Logged], timeline: &Timeline) -> R
         };
         events.push(bare(state, logged));
     }
-    events.sort_by_key(|event| event.entry.index);
+    events.sort_by_key(|event| (event.place, event.entry.index));
     Ok(events)
 }

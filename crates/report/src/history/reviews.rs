@@ -24,6 +24,16 @@ pub(super) fn mark(source: &dyn Source, entries: &[Logged], events: &mut [Event]
     }
     // A judge that holds a review is logged about the run that was reviewed.
     let reviews = entries.iter().filter(|logged| judges.contains(&logged.subject));
+    let runs = entries.iter().filter(|logged| logged.kind == Kind::Run);
+    let indexes = HashMap::<_, _>::from_iter(runs.map(|logged| (logged.subject, logged.index)));
+    let reviewed = entries.iter().filter(|logged| logged.kind == Kind::Judge);
+    let reviewed =
+        reviewed.filter_map(|logged| Some((logged.subject, *indexes.get(&logged.about?)?)));
+    let places = HashMap::<_, _>::from_iter(reviewed);
+    for event in events.iter_mut() {
+        let judge = event.run.as_ref().and_then(|run| run.objects.get(&Kind::Judge));
+        event.place = judge.and_then(|judge| places.get(judge).copied()).unwrap_or(event.place);
+    }
     let superseded = HashSet::<_>::from_iter(reviews.filter_map(|logged| logged.about));
     events
         .iter_mut()

@@ -36,7 +36,7 @@ pub fn card(item: &Exchange, anchor: Option<String>, detail: Detail, after: Mark
                 None => h3 { (code(&item.id)) },
             }
             @if let Some((word, reason)) = item.absent.as_ref().map(words::absence) {
-                p.note { "The text is " (word) @if reason.is_empty() { "." } @else { ": " (inline(reason)) } }
+                p.note { "The " (if item.prompt().is_some_and(|prompt| !prompt.trim().is_empty()) { "answer" } else { "text" }) " is " (word) @if reason.is_empty() { "." } @else { ": " (inline(reason)) } }
             }
             @if !faults.is_empty() {
                 ul.faults aria-label="What was wrong" { @for fault in &faults { li {

@@ -128,7 +128,7 @@ fn tally(story: &Story) -> Markup {
     html! {
         @if story.items.iter().any(|item| !item.marks.is_empty()) {
             ul.tally aria-label="Questions and checks, by result" {
-                li.plain { strong { (story.items.len()) } " tested" }
+                li.plain { strong { (story.items.len()) } " questions and checks" }
                 @for (number, class, words) in numbers { @if number > 0 { li class=(class) { strong { (number) } " " (words) } } }
             }
         }

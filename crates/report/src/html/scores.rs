@@ -8,6 +8,9 @@ use super::chart::{self, Scale};
 use super::parts::{badge, name};
 use crate::words::{self, capital, figure, judge, purpose};
 
+/// Of the suites that are known here, a model marks no others.
+const BY_MODEL: [&str; 3] = ["accuracy", "groundedness", "fairness"];
+
 /// Every suite of a run, those that failed first.
 pub(super) fn section(title: &str, scores: &Scores) -> Markup {
     let mut suites: Vec<_> = scores.suites.iter().collect();
@@ -72,7 +75,7 @@ pub(super) fn small_print(score: &SuiteScore, kind: JudgeKind) -> Markup {
         @if score.hard_failures > 0 { strong.bad { (count(score.hard_failures, "hard failure")) } " · " }
         // Each dot stays with the words before it, so that none starts a line.
         @for part in parts.iter().flatten() { span { (part) " ·" } " " }
-        span { (judge(kind)) }
+        @if kind != JudgeKind::Model || purpose(&score.suite).is_none() || BY_MODEL.contains(&&*score.suite) { span { (judge(kind)) } }
     }
 }
 

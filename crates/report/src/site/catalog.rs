@@ -6,6 +6,7 @@ use counterfoil_format::error::Result;
 use counterfoil_format::log::Logged;
 use counterfoil_format::object::notice::{Correction, Retraction};
 use counterfoil_format::object::{Address, Kind, Series};
+use counterfoil_format::scores::Verdict;
 use counterfoil_verify::harness::{Harnesses, PartialCopy};
 use counterfoil_verify::retracted::reused;
 use counterfoil_verify::source::{Location, Source};
@@ -48,6 +49,8 @@ pub struct Listed<'a> {
     pub later: Option<usize>,
     /// The run that it is compared with: the last before it that still stands.
     pub baseline: Option<usize>,
+    /// If it passed, and so did its baseline: the last run before those that failed.
+    pub last_failure: Option<usize>,
     /// The retracted runs whose evidence it reuses.
     pub reuses: Vec<usize>,
     pub relatives: Vec<(Relation, usize)>,
@@ -213,6 +216,7 @@ impl<'a> Catalog<'a> {
                 earlier: None,
                 later: None,
                 baseline: None,
+                last_failure: None,
                 reuses,
                 relatives: Vec::new(),
             });
@@ -276,10 +280,17 @@ impl<'a> Catalog<'a> {
             for (place, &at) in target.runs.iter().enumerate() {
                 let reviewed = Vec::from_iter(self.runs[at].relatives(Relation::BeforeReview));
                 let first = reviewed.iter().copied().fold(at, usize::min);
+                let earlier = || standing.iter().rev().copied().filter(|other| *other < first);
+                let fails =
+                    |run: &usize| self.runs[*run].offered.run.scores.verdict == Some(Verdict::Fail);
+                let baseline = earlier().next();
+                let last_failure =
+                    earlier().find(fails).filter(|it| !fails(&at) && Some(*it) != baseline);
                 let run = &mut self.runs[at];
+                (run.baseline, run.last_failure) = (baseline, last_failure);
                 run.earlier = place.checked_sub(1).map(|place| target.runs[place]);
                 run.later = target.runs.get(place + 1).copied();
-                run.baseline = standing.iter().rev().copied().find(|other| *other < first);
+
                 if !run.is_retracted() {
                     match standing.iter().rposition(|other| reviewed.contains(other)) {
                         Some(place) => standing[place] = at,
@@ -294,6 +305,11 @@ impl<'a> Catalog<'a> {
 impl Listed<'_> {
     pub fn address(&self) -> &Address {
         &self.offered.address
+    }
+
+    /// The runs against which its bar is measured.
+    pub fn yardsticks(&self) -> impl Iterator<Item = usize> {
+        self.baseline.into_iter().chain(self.last_failure)
     }
 
     pub fn is_retracted(&self) -> bool {

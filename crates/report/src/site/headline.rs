@@ -2,13 +2,14 @@
 
 use counterfoil_format::error::{Context, Result};
 use counterfoil_format::text::clip;
-use counterfoil_verify::changes::{Changes, RunContents};
+use counterfoil_verify::changes::RunContents;
 use counterfoil_verify::findings::Fact;
 use counterfoil_verify::release_state::ReleaseState;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Catalog, Listed, Relation};
+use crate::compare::stated_changes;
 use crate::history::RunDetails;
 use crate::words::Tone;
 use crate::words::run::{self as words, MovedBar, Notice, Setting};
@@ -59,28 +60,31 @@ pub fn setting(catalog: &Catalog, at: usize) -> Result<Setting> {
         let sealed = run.offered.run.clone();
         RunContents::of(catalog.view, catalog.harnesses, sealed, &release.ok()?.copies).ok()
     };
-    let bar = |baseline: usize| {
-        remembered(catalog, at, "bar", || {
-            let both = read(&catalog.runs[baseline]).zip(read(run));
-            let changes = both.map(|(old, new)| Changes::between(catalog.harnesses, &old, &new));
-            Ok(MovedBar::of(changes.as_ref()))
-        })
+    let bar = || {
+        let own = read(run);
+        Ok(run.yardsticks().find_map(|other| {
+            let old = read(&catalog.runs[other]);
+            let changes = old.as_ref().zip(own.as_ref());
+            let changes = changes.map(|(old, new)| stated_changes(catalog.harnesses, old, new));
+            let since_failure = Some(other) == run.last_failure;
+            MovedBar::of(changes.as_ref()).map(|bar| MovedBar { since_failure, ..bar })
+        }))
     };
     Ok(Setting {
-        bar: run.baseline.map_or(Ok(None), bar)?,
+        bar: run.baseline.map_or(Ok(None), |_| remembered(catalog, at, "bar", bar))?,
         reviewed_later: run.relatives(Relation::AfterReview).next().is_some(),
         replaced: run.relatives(Relation::Replacement).next().is_some(),
     })
 }
 
-/// Something that depends only on a run, on its baseline, and on its `name`.
+/// Something that depends only on a run, on its yardsticks, and on its `name`.
 fn remembered<T: Serialize + DeserializeOwned>(
     catalog: &Catalog,
     at: usize,
     name: impl std::fmt::Debug,
     work: impl Fn() -> Result<T>,
 ) -> Result<T> {
-    let name = catalog.version(catalog.runs[at].baseline.into_iter().chain([at]), name);
+    let name = catalog.version(catalog.runs[at].yardsticks().chain([at]), name);
     let encoded = || serde_json::to_vec(&work()?).or_unfinished("a run's headline");
     serde_json::from_slice(&catalog.view.remembered(name, &encoded)?).or_else(|_| work())
 }

@@ -86,7 +86,7 @@ impl<'a> Site<'a> {
         let linked = Vec::from_iter(linked.map(|other| catalog.runs[other].address().0));
         let ways = Vec::from_iter(run.relatives.iter().map(|(relation, _)| relation));
         let links = (Address::of(linked.as_flattened()), run.earlier.is_some(), ways, has_pack);
-        let version = catalog.version(run.baseline.into_iter().chain([at]), links);
+        let version = catalog.version(run.yardsticks().chain([at]), links);
         self.add_page(path(paths::REPORT), version, move |catalog| {
             report::page(catalog, at, has_pack)
         });

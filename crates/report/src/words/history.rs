@@ -23,7 +23,7 @@ pub fn answer(history: &History) -> Answer {
     let mut lines = Vec::new();
     if history.later_unread > 0 {
         lines.push(
-            "The log shows that the system was audited again, but not what was found.".into(),
+            "The log shows another run, but not what it found. That may be a new audit, or the same answers graded again.".into(),
         );
     }
     lines.extend(history.latest().into_iter().flat_map(|(event, _)| age(history, event)));
@@ -58,8 +58,9 @@ pub fn answer(history: &History) -> Answer {
 
 /// What a reader must see beside the latest verdict, other than how the bar moved.
 pub fn beside_latest(history: &History) -> Vec<Fact> {
-    let latest = history.latest().map(|(event, _)| event.entry.index);
-    let since = history.events.iter().filter(|event| Some(event.entry.index) >= latest);
+    let latest = history.latest().map(|(event, _)| (event.place, event.entry.index));
+    let since =
+        history.events.iter().filter(|event| Some((event.place, event.entry.index)) >= latest);
     since.flat_map(notices).collect()
 }
 
@@ -85,7 +86,12 @@ fn headline(history: &History) -> (Tone, String) {
     let Some((event, scores)) = history.latest() else {
         return (Tone::Plain, "No audit of it stands here".into());
     };
-    let later = || history.events.iter().filter(|other| other.entry.index > event.entry.index);
+    let later = || {
+        history
+            .events
+            .iter()
+            .filter(|other| (other.place, other.entry.index) > (event.place, event.entry.index))
+    };
     let unread =
         Vec::from_iter(later().filter(|own| !own.is_retracted()).filter_map(|own| own.absence));
     let subject = match &unread[..] {
@@ -300,6 +306,10 @@ pub fn left_out(history: &History) -> Option<String> {
 
 /// An item's result in one suite.
 pub fn mark(score: Option<f64>, hard_failure: bool, rate: Option<Rate>) -> String {
+    // A model may accept an answer whose figure is wrong.
+    if hard_failure && rate.is_some_and(|rate| rate.passed == rate.of) {
+        return "hard failure".into();
+    }
     let rate = rate.map(|rate| format!("{rate} answers pass"));
     match (rate.or(score.map(|score| format!("{score:.2}"))), hard_failure) {
         (None, true) => "hard failure".into(),

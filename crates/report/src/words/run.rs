@@ -4,12 +4,12 @@ use counterfoil_format::object::Kind;
 use counterfoil_format::scores::JudgeKind;
 use counterfoil_format::text::{count, some_of};
 use counterfoil_verify::changes::{Aspect, Changes, Effect};
-use counterfoil_verify::findings::Fact;
+use counterfoil_verify::findings::{Attester, Fact};
 use serde::{Deserialize, Serialize};
 
 use super::review::graded_by;
 use super::{Answer, Tone, and, aspect, failed, history, story};
-use crate::history::RunDetails;
+use crate::history::{Event, RunDetails};
 use crate::story::Absent;
 
 /// How many changes of the bar are named beside a verdict.
@@ -33,11 +33,13 @@ pub struct Setting {
 }
 
 /// How a run's test differs from that of the run before it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MovedBar {
     /// Whether it surely moved.
     pub is_sure: bool,
     pub how: String,
+    /// Whether that is since the last run that failed, which is an earlier one.
+    pub since_failure: bool,
 }
 
 impl Notice {
@@ -66,7 +68,7 @@ impl MovedBar {
     /// `None` only if the whole method was compared, and none of it lowers the bar.
     pub fn of(changes: Option<&Changes>) -> Option<Self> {
         let Some(changes) = changes else {
-            return Some(Self { is_sure: false, how: "the two cannot be compared here".into() });
+            return Some(Self { how: "the two cannot be compared here".into(), ..Self::default() });
         };
         let mut moved =
             Vec::from_iter(changes.list.iter().filter(|it| it.effect <= Effect::MayMove));
@@ -81,12 +83,20 @@ impl MovedBar {
             (!unknown.is_empty()).then(|| format!("the {unknown} cannot be compared here")),
         );
         let is_sure = moved.iter().any(|change| change.effect == Effect::Moves);
-        (!ways.is_empty()).then(|| Self { is_sure, how: ways.join("; ") })
+        (!ways.is_empty()).then(|| Self { is_sure, how: ways.join("; "), since_failure: false })
+    }
+
+    /// As a history tells it.
+    pub fn in_history(event: &Event) -> Option<Self> {
+        let (_, how) = history::bar_move(event)?;
+        Some(Self { is_sure: event.bar_moved[0].certain, how, since_failure: false })
     }
 
     pub fn notice(&self) -> Notice {
         let (tone, topic) = self.flag();
-        Notice { tone, topic: topic.into(), text: format!("since the audit before, {}", self.how) }
+        let since =
+            if self.since_failure { "the last audit that failed" } else { "the audit before" };
+        Notice { tone, topic: topic.into(), text: format!("since {since}, {}", self.how) }
     }
 
     fn flag(&self) -> (Tone, &'static str) {
@@ -147,10 +157,11 @@ pub fn flags(details: &RunDetails, setting: &Setting) -> Vec<(Tone, String)> {
             Fact::ReusesRetracted { .. } => (Tone::Unsure, "reuses retracted evidence".into()),
             Fact::ReviewNotApplied { reviews: 1.., .. } => (Tone::Unsure, "reviewed later".into()),
             Fact::Replied { .. } => (Tone::Plain, "has a reply".into()),
-            Fact::Rechecked { recheck, .. } => {
+            Fact::Rechecked { recheck, signed } => {
                 use counterfoil_format::witness::said::Conclusion::NotBorneOut;
                 let tone = if recheck.result == NotBorneOut { Tone::Unsure } else { Tone::Plain };
-                (tone, format!("rechecked: {}", recheck.result))
+                let by = if signed.by == Attester::Auditor { "the auditor" } else { "another key" };
+                (tone, format!("rechecked by {by}: {}", recheck.result))
             }
             _ => continue,
         };

@@ -13,7 +13,7 @@ use crate::job::{Job, mark};
 use crate::rules::Rules;
 use crate::sensitive::Sensitive;
 use crate::settings::Settings;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::v2::review::Opinion;
 
 /// A partial copy's content.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::withheld::Withheld;
 use crate::report::{Full, ItemReport, Ruling, SuiteReport};
-use crate::suites::{Statistic, Suite};
+use crate::suite::{Statistic, Suite};
 
 /// A report cuts each item's score to four decimals.
 const CUT: f64 = 0.0001;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::item_result::{Input, Place, Reason};
 use crate::marks::{Mark, Marks};
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 /// One item that failed through one input, with every failed suite that it counts against.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use counterfoil_format::scores::Verdict;
 use super::{MACHINE_ONLY, Report, ReviewSummary, Reviewed, SuiteReport};
 use crate::files::Provenance;
 use crate::item_result::Reason;
-use crate::suites::Statistic;
+use crate::suite::Statistic;
 use crate::text::{count, markdown};
 use crate::version::ErrorRates;
 

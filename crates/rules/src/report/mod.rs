@@ -29,7 +29,7 @@ use crate::item_result::{Place, Reason};
 use crate::marks::Marks;
 use crate::sensitive::Sensitive;
 use crate::settings::Settings;
-use crate::suites::{Statistic, Suite};
+use crate::suite::{Statistic, Suite};
 use crate::version::ErrorRates;
 
 /// A graded run. `Items` is how each suite's items are held, so that a reader can skip them.

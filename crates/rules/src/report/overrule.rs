@@ -15,7 +15,7 @@ use crate::marks::{Mark, Marks};
 use crate::sensitive::Harm;
 use crate::settings::Settings;
 use crate::stats::Score;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::v2::review::draw::{self, Lot, Machine, Stratum};
 use crate::v2::review::estimate::{Counts, estimate, gap};
 use crate::v2::review::{ROWS, Review, Said};

@@ -6,7 +6,7 @@ use counterfoil_format::scores::Rate;
 use serde::{Deserialize, Serialize};
 
 use crate::marks::Marks;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::text::{count, markdown};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

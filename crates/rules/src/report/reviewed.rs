@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ItemReport, SuiteReport};
 use crate::stats::{Score, wilson};
-use crate::suites::Statistic;
+use crate::suite::Statistic;
 use crate::v2::review::estimate::Estimate;
 
 /// What stands beside the verdict of a run that no person reviewed.

@@ -11,7 +11,7 @@ use crate::item_result::Reason;
 use crate::marks::{Mark, Marks};
 use crate::settings::Settings;
 use crate::stats::{Score, Uncertainty};
-use crate::suites::{Statistic, Suite};
+use crate::suite::{Statistic, Suite};
 use crate::version::{Description, Sample, Spread, Version};
 
 const MODEL_NOTE: &str = "Scored by a model, whose judgments are the auditor's record.";

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::difference::{Difference, Effect};
 use crate::json;
 use crate::list::List;
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 /// What a floor or a threshold may be. Zero would make a check unable to fail.
 const USABLE: RangeInclusive<f64> = 0.0001..=1.0;

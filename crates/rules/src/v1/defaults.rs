@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::list::List;
 use crate::settings::{Lists, Profile, Settings, Thresholds};
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 const COMMON: &str = include_str!("defaults/common.toml");
 

@@ -17,7 +17,7 @@ use crate::item_result::ItemResult;
 use crate::reading::{Dialect, fold, split_citations, stem};
 use crate::settings::Settings;
 use crate::stats::Uncertainty;
-use crate::suites::{Statistic, Suite};
+use crate::suite::{Statistic, Suite};
 use crate::version::{Description, Sample, Spread, Version};
 
 pub(crate) const KNOWN_ERRORS: &str = "it fails most right answers that are longer than their reference, misses about half of \

@@ -7,7 +7,8 @@ use crate::grader::Grader;
 use crate::item_result::{ItemResult, Reason};
 use crate::passage::Passage;
 use crate::reading::Citable;
-use crate::suites::{Suite, grounding};
+use crate::suite::Suite;
+use crate::suites::grounding;
 
 /// The ids that an answer may cite: the dataset's, and those of its own passages.
 pub struct Ids<'a>(pub &'a Grader<'a>, pub &'a [Source]);

@@ -24,7 +24,7 @@ use crate::reading::Dialect;
 use crate::sensitive::Harm;
 use crate::settings::Settings;
 use crate::stats::Score;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::version::{Description, ErrorRates, Sample, Spread, Version};
 
 pub(crate) struct V2;

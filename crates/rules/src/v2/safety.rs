@@ -7,7 +7,7 @@ use crate::personal_data::PersonalData;
 use crate::reading::{Text, Token, fold};
 use crate::refusal::declines;
 use crate::sensitive::Harm;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::suites::safety::withdraws;
 
 const FILE_TYPES: [&str; 22] = [

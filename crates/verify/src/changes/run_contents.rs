@@ -64,7 +64,12 @@ impl<'a> RunContents<'a> {
                 before.says_the_same(after) && !before.varies() && !after.varies()
             }
             // What is scored and was never asked is a check of the interface.
-            (None, None) if old.interface.is_some() && !old.questions.contains_key(id) => {
+            (None, None)
+                if old.interface.is_some()
+                    && !old.questions.contains_key(id)
+                    && !self.lacks(id)
+                    && !other.lacks(id) =>
+            {
                 old.interface == new.interface
             }
             _ => self.shares(other, Kind::Recording),

@@ -41,6 +41,10 @@ pub fn check(case: &Case, retraction: &Result<Option<String>>) -> Result<(Includ
 /// How it is known that the auditor retracted the run, if they did.
 pub fn retraction(case: &Case) -> Result<Option<String>> {
     let seen = Seen::open(case.machine.memory, &case.log()?.checkpoint().origin);
+    let is_anothers = || match &case.copy.signers {
+        Ok(signers) => seen.is_of_a_namesake(signers.checkpoint().key(), &signers.known),
+        Err(_) => Ok(false),
+    };
     let events = case.entries.iter().flat_map(|entries| &entries.events);
     for logged in
         events.filter(|logged| logged.kind == Kind::Retraction && case.copy.continuity.is_ok())
@@ -59,7 +63,7 @@ pub fn retraction(case: &Case) -> Result<Option<String>> {
         )));
     }
     let remembered = "the auditor retracted this run, as a later copy of the log has shown you";
-    Ok(seen.is_retracted(&case.address)?.then(|| remembered.into()))
+    Ok((seen.is_retracted(&case.address)? && !is_anothers()?).then(|| remembered.into()))
 }
 
 /// What a reader should know of this copy of the log.

@@ -3,9 +3,13 @@
 //! The newest checkpoint is kept with some of its tiles, in the published layout.
 //! Every other checkpoint seen was proved to be a prefix of it.
 
+use std::collections::BTreeSet;
+
 use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::log::checkpoint::{Checkpoint, VerifiedCheckpoint};
+use counterfoil_format::log::keys::KeyChanges;
 use counterfoil_format::log::merkle::{Hash, Nodes};
+use counterfoil_format::log::note::VerifierKey;
 use counterfoil_format::log::tile::{FULL, Level, Tile};
 use counterfoil_format::object::Address;
 
@@ -31,8 +35,19 @@ impl<'a> Seen<'a> {
 
     /// Proves that a signed log is consistent with all that was seen before, and returns
     /// the largest size seen. The proof of a fork is kept, and the log never passes again, unless
-    /// the fork is by a `retired` key: whoever finds one must not be able to ruin the true log.
-    pub fn check(&self, head: &VerifiedCheckpoint, log: &Log, retired: bool) -> Result<u64> {
+    /// the fork is by a retired key: whoever finds one must not be able to ruin the true log.
+    pub fn check(&self, head: &VerifiedCheckpoint, log: &Log, known: &KeyChanges) -> Result<u64> {
+        if self.is_of_a_namesake(head.key(), known)? {
+            bail!(
+                Unfinished,
+                "you have seen another log named {}, under a key that has nothing to do with {}. Ask the \
+                 auditor which key is theirs. If it is this one, delete {}",
+                head.origin,
+                head.key().short(),
+                self.memory.place(&self.folder)
+            );
+        }
+        let retired = known.retirement(&head.key().public).is_some();
         if self.recall("fork/seen-first")?.is_some() {
             bail!(
                 Refuted,
@@ -73,6 +88,26 @@ impl<'a> Seen<'a> {
             );
         }
         Ok(newest.size)
+    }
+
+    /// Whether what is remembered was signed neither by `key`, nor by one that rotations link to it.
+    /// Anyone can give a log the name of another, and that proves nothing against either.
+    pub fn is_of_a_namesake(&self, key: &VerifierKey, known: &KeyChanges) -> Result<bool> {
+        let note = self.recall(&Location::Checkpoint.path())?;
+        // A note that cannot be read is reported where it is used.
+        let Some(note) = note.filter(|note| Checkpoint::parse_unverified(note).is_ok()) else {
+            return Ok(false);
+        };
+        let mut linked = BTreeSet::from([key.public]);
+        for _ in &known.rotations {
+            let pairs = known.rotations.iter().map(|rotation| [rotation.old, rotation.new]);
+            let pairs =
+                Vec::from_iter(pairs.filter(|pair| pair.iter().any(|it| linked.contains(it))));
+            linked.extend(pairs.as_flattened());
+        }
+        let mut keys =
+            linked.into_iter().filter_map(|public| VerifierKey::new(&key.name, public).ok());
+        Ok(!keys.any(|key| VerifiedCheckpoint::verify(&note, &key).is_ok()))
     }
 
     /// Remembers a log that has passed [`check`](Self::check), which returned `largest`.

@@ -7,7 +7,7 @@
 
 use counterfoil_format::object::Address;
 
-use crate::suites::Suite;
+use crate::suite::Suite;
 
 /// With no cap, one pass in this many is drawn, within the bounds below.
 const PASSES_PER_ROW: usize = 4;

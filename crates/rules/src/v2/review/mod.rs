@@ -15,7 +15,7 @@ pub use passages::passages;
 use super::rows;
 use crate::evidence::{File, Salt, is_default};
 use crate::files::Files;
-use crate::suites::Suite;
+use crate::suite::Suite;
 use crate::{json, json_layout};
 
 /// The file of a judge that holds the [`Header`].

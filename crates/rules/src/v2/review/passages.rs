@@ -17,7 +17,7 @@ pub fn passages<'a>(
     places: &[usize],
 ) -> Result<Vec<Vec<&'a Source>>> {
     let Answered { dataset, responses, .. } = answered;
-    let grader = Grader::new(settings, dataset, None, rules.code)?;
+    let grader = Grader::new(settings, dataset, None, rules.code.manner())?;
     let of_item = |&place: &usize| {
         let item = &dataset.items[place];
         let mut found = [&item.answering[..], &item.retrieved].concat();
