@@ -251,7 +251,7 @@ pub fn published(session: &mut Session) -> Audit {
 /// A recheck that the reader was sent, and that the auditor has not logged.
 pub fn handed_in(session: &mut Session, audit: &Audit) {
     let (observer, key) = (User::auditor(), audit.auditor.key());
-    let adapter = "[adapter]\nkind = 'command'\ncommand = ['echo', 'Ask the moon.']\nmin_interval_seconds = 0";
+    let adapter = "[adapter]\nkind = 'command'\ncommand = ['sh', '-c', 'echo Ask the moon.', '{history}']\nmin_interval_seconds = 0";
     observer.write("own.toml", format!("[target]\nname = 'ferry'\nown_system = true\n{adapter}\n"));
     let (pack, said) = (session.desk.arg("rerun.zip"), session.desk.arg("said.json"));
     observer

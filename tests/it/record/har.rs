@@ -95,7 +95,14 @@ fn what_a_browser_saved_of_each_kind_of_page_can_be_recorded() {
         let user = User::new();
         let ran = init(&user, browser.read(&format!("{shape}.har"))).exits(0);
         ["SECRET", "Mozilla"].iter().for_each(|text| assert_not_copied(&user, &ran, text));
-        let said = record(&user, if shape == "login" { &secrets } else { &[] });
+        let said = record(
+            &user,
+            match shape {
+                "login" => &secrets,
+                "dify" => &[("CHAT_APP_CODE", "ferry")],
+                _ => &[],
+            },
+        );
         assert_eq!(said.replace("\n\n", " "), format!("{SENT} You wrote 10 letters."), "{shape}");
         user.run(SEAL).exits(0);
     }
