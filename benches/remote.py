@@ -91,7 +91,7 @@ def measure(bench: Bench, site: Path, runs: list[str], key: str, label: str) -> 
         with served(site) as (url, traffic):
             stranger = bench.folder("stranger")
             env = {"COUNTERFOIL_HOME": str(stranger / "home"), "NO_PROXY": "127.0.0.1"}
-            timing = bench.time([bench.binary, *words, url], stranger, codes=(0, 1) if words[0] == "compare" else (0,), env=env, repeats=1)
+            timing = bench.time([bench.binary, *words, url], stranger, codes=(0, 1, 3) if words[0] == "compare" else (0,), env=env, repeats=1)
             bench.row(f"{name}, from a URL, {len(runs):,} runs{label}", timing, "", traffic)
 
 

@@ -9,7 +9,7 @@ use counterfoil_format::object::{Address, Kind, Series};
 use counterfoil_format::scores::Verdict;
 use counterfoil_verify::harness::{Harnesses, PartialCopy};
 use counterfoil_verify::retracted::reused;
-use counterfoil_verify::source::{Location, Source};
+use counterfoil_verify::source::{Bundles, Location, Source};
 use counterfoil_verify::timeline::Timeline;
 use jiff::Timestamp;
 
@@ -28,6 +28,8 @@ pub struct Catalog<'a> {
     pub targets: BTreeMap<Address, Target<'a>>,
     /// The entries that change the log's key.
     pub key_changes: Vec<&'a Logged>,
+    /// Every comparison reads the whole log.
+    pub bundles: Bundles,
     places: HashMap<Address, usize>,
 }
 
@@ -73,10 +75,10 @@ impl<'a> Catalog<'a> {
         url: Option<&str>,
     ) -> Self {
         let places = view.runs().iter().enumerate().map(|(at, run)| (run.address, at)).collect();
-        let (runs, targets, key_changes) = Default::default();
+        let (runs, targets, key_changes, bundles) = Default::default();
         let url = url.map(Into::into);
         let mut catalog =
-            Self { view, harnesses, url, timeline, runs, targets, key_changes, places };
+            Self { view, harnesses, url, timeline, runs, targets, key_changes, bundles, places };
         catalog.gather();
         catalog.relate();
         catalog.choose_baselines();

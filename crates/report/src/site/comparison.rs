@@ -8,7 +8,7 @@ use counterfoil_format::object::Address;
 use counterfoil_format::text;
 use counterfoil_verify::harness::{Harnesses, builtin};
 use counterfoil_verify::memory::{Lock, Memory};
-use counterfoil_verify::source::{Location, Source, Stream};
+use counterfoil_verify::source::{Bundles, Location, Source, Stream};
 use counterfoil_verify::{Machine, Options};
 use maud::html;
 
@@ -36,6 +36,7 @@ const BUILT_IN: Harnesses = Harnesses(|recipe| {
 struct Narrowed<'a> {
     source: &'a dyn Source,
     objects: HashSet<Address>,
+    bundles: &'a Bundles,
 }
 
 /// A reader who has seen nothing before, and keeps nothing.
@@ -62,7 +63,8 @@ pub fn page(catalog: &Catalog, baseline: usize, at: usize, key: &VerifierKey) ->
     let inputs = inputs(catalog, baseline, at).into_iter();
     let objects = inputs.flat_map(|at| catalog.runs[at].offered.objects.iter().copied());
     let objects = objects.chain(catalog.key_changes.iter().map(|logged| logged.subject));
-    let source = Narrowed { source: catalog.view, objects: objects.collect() };
+    let source =
+        Narrowed { source: catalog.view, objects: objects.collect(), bundles: &catalog.bundles };
     let machine = Machine { memory: &Newcomer, harnesses: BUILT_IN, now: None };
     let options = Options { keys: vec![key.clone()], ..Options::default() };
     let (mut original, mut rerun) =
@@ -85,6 +87,10 @@ fn unreadable(title: &str, frame: &Frame) -> String {
 }
 
 impl Source for Narrowed<'_> {
+    fn bundles(&self) -> Option<&Bundles> {
+        Some(self.bundles)
+    }
+
     fn open(&self, location: &Location) -> Result<Option<Stream<'_>>> {
         match location {
             Location::Object(address) if !self.objects.contains(address) => Ok(None),

@@ -40,6 +40,11 @@ pub struct Scanned {
     pub later: Vec<LaterEntry>,
 }
 
+/// Bundles that have been proved and decoded, by the log's root and their number. It serves someone
+/// who opens one log many times.
+#[derive(Default)]
+pub struct Bundles(Mutex<HashMap<(Hash, u64), Arc<Scanned>>>);
+
 impl<'a> Log<'a> {
     /// Opens a source's log at its current checkpoint.
     pub fn open(source: &'a dyn Source) -> Result<Self> {
@@ -174,6 +179,27 @@ impl<'a> Log<'a> {
     }
 
     fn decode(
+        &self,
+        bundle: u64,
+        range: &Range<u64>,
+        keep: impl Fn(&Entry) -> bool,
+    ) -> Result<Scanned> {
+        let Some(Bundles(shared)) = self.source.bundles() else {
+            return self.read(bundle, range, keep);
+        };
+        let (key, shared) = ((self.checkpoint.root, bundle), || {
+            shared.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        let known = shared().get(&key).cloned();
+        let all =
+            known.map_or_else(|| self.read(bundle, &(0..u64::MAX), |_| true).map(Arc::new), Ok)?;
+        shared().insert(key, all.clone());
+        let known = all.known.iter().filter(|logged| range.contains(&logged.index) && keep(logged));
+        let later = all.later.iter().filter(|later| range.contains(&later.index));
+        Ok(Scanned { known: known.cloned().collect(), later: later.cloned().collect() })
+    }
+
+    fn read(
         &self,
         bundle: u64,
         range: &Range<u64>,

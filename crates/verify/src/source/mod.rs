@@ -25,7 +25,7 @@ use counterfoil_format::witness::Witnessed;
 
 pub use checked::Checked;
 pub use in_memory::InMemory;
-pub use log::{Log, SMALL_LOG, Scanned};
+pub use log::{Bundles, Log, SMALL_LOG, Scanned};
 pub use private_copies::WithPrivateCopies;
 pub use zip_pack::{ZipPack, may_expand};
 
@@ -72,6 +72,11 @@ pub trait Source: Send + Sync {
     /// The same for the objects of these entries, which may come in a [`batch`].
     fn expect_logged(&self, entries: &[&Logged]) {
         self.expect(&mut entries.iter().map(|logged| Location::Object(logged.subject)));
+    }
+
+    /// Where to keep the log's entries once they are read, if it will be opened again and again.
+    fn bundles(&self) -> Option<&Bundles> {
+        None
     }
 
     /// The error for bytes that do not hash to their address.
