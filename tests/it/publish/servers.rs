@@ -143,6 +143,15 @@ fn a_bucket_takes_a_ledger_and_gives_up_what_is_erased() {
         agent.put(create.as_str()).send_empty().is_ok_and(|reply| reply.status().is_success())
     });
 
+    // It takes a bucket before it has anywhere to put an object, and answers 500 until it has.
+    let probe = rusty_s3::S3Action::sign(
+        &bucket.put_object(Some(&credentials), "probe"),
+        Duration::from_secs(600),
+    );
+    wait_for(|| {
+        agent.put(probe.as_str()).send("ready").is_ok_and(|reply| reply.status().is_success())
+    });
+
     let publish = |user: &User, to: &str, secret: &str| {
         let mut command = user.command(["publish", to, "--json"]);
         command
