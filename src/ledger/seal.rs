@@ -226,9 +226,9 @@ pub fn add(
     target.map(object::check_target_name).transpose()?;
     let listing = stage.scan(path)?;
     let tree = stage.tree(kind, listing, None)?;
-    writer.ledger().store(stage, tree.blobs())?;
+    let content = writer.ledger().prepare(stage, tree.blobs())?;
     let series = target.map(|target| writer.series(target)).transpose()?;
-    writer.append(&[Statement { series, ..Statement::new(kind, tree.address()) }])?;
+    writer.append_with(content, &[Statement { series, ..Statement::new(kind, tree.address()) }])?;
     Ok(tree)
 }
 

@@ -17,7 +17,7 @@ use counterfoil_verify::memory::Memory;
 use rusqlite::Connection;
 
 use super::query::{self, StoredTree, stored_head};
-use super::{Filter, Ledger, Sql, current_key, required, set};
+use super::{Filter, Ledger, Prepared, Sql, current_key, required, set};
 
 /// How far a clock may be set back, as in an ordinary correction.
 const CLOCK_SLACK: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
@@ -78,7 +78,7 @@ impl Ledger {
         self.check_clock()?;
         // A command that finds its work already logged must not report it before it is signed for.
         if covered < self.size()? {
-            writer.extend(&signed, &[], jiff::Timestamp::now(), None)?;
+            writer.extend(&signed, &[], jiff::Timestamp::now(), None, None)?;
         }
         Ok(writer)
     }
@@ -121,7 +121,17 @@ impl<'a> Writer<'a> {
         statements: &[Statement],
         time: jiff::Timestamp,
     ) -> Result<Vec<Logged>> {
-        self.extend(&Signed::lock(self.home, &self.ledger.origin)?, statements, time, None)
+        self.extend(&Signed::lock(self.home, &self.ledger.origin)?, statements, time, None, None)
+    }
+
+    /// As [`append`](Self::append), storing `content` in the same transaction.
+    pub fn append_with(
+        &self,
+        mut content: Prepared,
+        statements: &[Statement],
+    ) -> Result<Vec<Logged>> {
+        let signed = Signed::lock(self.home, &self.ledger.origin)?;
+        self.extend(&signed, statements, jiff::Timestamp::now(), Some(&mut content), None)
     }
 
     /// Stores an object and logs it.
@@ -155,6 +165,7 @@ impl<'a> Writer<'a> {
             &[Statement::new(Kind::Series, address).in_series(address)],
             jiff::Timestamp::now(),
             None,
+            None,
         )?;
         Ok(address)
     }
@@ -168,9 +179,9 @@ impl<'a> Writer<'a> {
     ) -> Result<Logged> {
         let (signed, now) = (Signed::lock(self.home, &self.ledger.origin)?, jiff::Timestamp::now());
         // Covers any entries that a kill left past the checkpoint.
-        self.extend(&signed, &[], now, None)?;
+        self.extend(&signed, &[], now, None, None)?;
         let head = stored_head(&self.ledger.db())?;
-        Ok(self.extend(&signed, &[last(&head)?], now, Some(next))?.swap_remove(0))
+        Ok(self.extend(&signed, &[last(&head)?], now, None, Some(next))?.swap_remove(0))
     }
 
     fn extend(
@@ -178,11 +189,13 @@ impl<'a> Writer<'a> {
         signed: &Signed,
         statements: &[Statement],
         time: jiff::Timestamp,
+        content: Option<&mut Prepared>,
         next: Option<&dyn Signer>,
     ) -> Result<Vec<Logged>> {
         let origin = &self.ledger.origin;
         let (logged, head, covered) = self.ledger.write(|db| {
             let covered = self.check_head(signed, db)?;
+            content.map_or(Ok(()), |content| content.insert(db))?;
             let (mut size, mut logged) = (query::size(db)?, Vec::new());
             for statement in statements {
                 let filter = Filter {

@@ -4,6 +4,7 @@
 //! in by batches and their blobs are named last, so a kill leaves only unnamed frames.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
@@ -22,6 +23,8 @@ use super::{Ledger, Sql, address_in};
 pub(super) const FRAME: u64 = PART;
 /// Compressed bytes to a transaction: few syncs, and a short wait for other writers.
 const BATCH: usize = 16 << 20;
+/// Near the end, a batch of this size goes in early, while there are still frames to compress.
+const EARLY_BATCH: usize = BATCH / 8;
 const CACHED_FRAMES: usize = 8;
 
 /// Where a blob lies.
@@ -32,6 +35,18 @@ pub(super) struct Extent {
     pub frames: Vec<i64>,
 }
 
+/// Content that is checked and compressed, and that one more transaction adds to the ledger.
+#[must_use]
+pub struct Prepared {
+    /// Until its blobs are named, an erasure would take its frames for leftovers.
+    _no_erasure: File,
+    extents: Vec<Extent>,
+    /// The frames that are not in the database yet, each with its number.
+    batch: Vec<(i64, Vec<u8>)>,
+    /// The id of each frame that is, by its number.
+    ids: BTreeMap<i64, i64>,
+}
+
 /// The frames read last, since neighbours in a tree are neighbours in a frame.
 #[derive(Default)]
 pub(super) struct FrameCache(Mutex<VecDeque<(i64, Arc<Vec<u8>>)>>);
@@ -39,25 +54,35 @@ pub(super) struct FrameCache(Mutex<VecDeque<(i64, Arc<Vec<u8>>)>>);
 impl Ledger {
     /// Copies from `source` the blobs that the ledger lacks, checking each against its address.
     pub fn store(&self, source: &dyn Source, blobs: impl IntoIterator<Item = Blob>) -> Result<()> {
-        let _no_erasure = self.content_lock(false)?;
-        let mut lacking = Vec::new();
-        let blobs: Vec<Blob> = blobs.into_iter().filter(|blob| blob.size > 0).collect();
-        {
-            let mut db = self.db();
-            let (snapshot, mut seen) = (db.transaction().sql()?, HashSet::new());
-            let mut held = snapshot
-                .prepare_cached("SELECT 1 FROM blobs WHERE address = ? AND size = ?")
-                .sql()?;
-            for blob in blobs {
-                if seen.insert(blob)
-                    && !held.exists((blob.address.0, blob.size.cast_signed())).sql()?
-                {
-                    lacking.push(blob);
-                }
+        self.finish(self.prepare(source, blobs)?)
+    }
+
+    /// As [`store`](Self::store), but leaves the last transaction to
+    /// [`Writer::append_with`](super::Writer::append_with), which saves its syncs.
+    pub fn prepare(
+        &self,
+        source: &dyn Source,
+        blobs: impl IntoIterator<Item = Blob>,
+    ) -> Result<Prepared> {
+        let no_erasure = self.content_lock(false)?;
+        let lacking = self.lacking(blobs.into_iter().filter(|blob| blob.size > 0).collect())?;
+        self.refuse_erased(&lacking)?;
+        self.compress_all(source, &lacking, no_erasure)
+    }
+
+    /// Those of `blobs` that the ledger does not hold, each once.
+    fn lacking(&self, blobs: Vec<Blob>) -> Result<Vec<Blob>> {
+        let mut db = self.db();
+        let snapshot = db.transaction().sql()?;
+        let mut held =
+            snapshot.prepare_cached("SELECT 1 FROM blobs WHERE address = ? AND size = ?").sql()?;
+        let (mut seen, mut lacking) = (HashSet::with_capacity(blobs.len()), Vec::new());
+        for blob in blobs {
+            if seen.insert(blob) && !held.exists((blob.address.0, blob.size.cast_signed())).sql()? {
+                lacking.push(blob);
             }
         }
-        self.refuse_erased(&lacking)?;
-        self.overwrite(source, &lacking)
+        Ok(lacking)
     }
 
     /// Whether the ledger holds these bytes. It does not check them.
@@ -66,7 +91,7 @@ impl Ledger {
     }
 
     /// Writers share this lock. Whatever deletes frames needs it alone.
-    pub(super) fn content_lock(&self, alone: bool) -> Result<std::fs::File> {
+    pub(super) fn content_lock(&self, alone: bool) -> Result<File> {
         let file = disk::lock_file(&self.folder.join("lock"))?;
         if alone { file.lock() } else { file.lock_shared() }
             .or_unfinished("cannot lock the ledger")?;
@@ -75,46 +100,57 @@ impl Ledger {
 
     /// Stores blobs afresh, whatever the ledger holds under their addresses.
     pub(super) fn overwrite(&self, source: &dyn Source, blobs: &[Blob]) -> Result<()> {
+        self.finish(self.compress_all(source, blobs, self.content_lock(false)?)?)
+    }
+
+    fn compress_all(
+        &self,
+        source: &dyn Source,
+        blobs: &[Blob],
+        _no_erasure: File,
+    ) -> Result<Prepared> {
+        let mut prepared =
+            Prepared { _no_erasure, extents: Vec::new(), batch: Vec::new(), ids: BTreeMap::new() };
         if blobs.is_empty() {
-            return Ok(());
+            return Ok(prepared);
         }
-        let bar = progress::bytes("Storing", blobs.iter().map(|blob| blob.size).sum());
-        let mut extents = place(blobs);
+        let mut left = blobs.iter().map(|blob| blob.size).sum();
+        let bar = progress::bytes("Storing", left);
+        let extents = place(blobs);
         let (sender, compressed) = mpsc::sync_channel(BATCH / FRAME as usize);
         let cutter = Cutter { source, extents: &extents, open: None };
-        let (mut ids, mut batch) = (BTreeMap::new(), Vec::new());
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 cutter.enumerate().par_bridge().try_for_each(|(number, frame)| {
-                    let frame =
-                        frame.and_then(|frame| Ok((number as i64, frame.len(), compress(&frame)?)));
+                    let frame = frame.and_then(|frame| {
+                        Ok((number as i64, frame.len() as u64, compress(&frame)?))
+                    });
                     let go_on = frame.is_ok();
                     sender.send(frame).ok().filter(|()| go_on)
                 })
             });
+            // Rows go in fastest in the order of their key.
+            prepared.extents.clone_from(&extents);
+            prepared.extents.sort_unstable_by_key(|extent| extent.blob.address);
+            let (mut raw, mut packed) = (0, 0);
             for frame in compressed {
                 let (number, length, data) = frame?;
-                bar.inc(length as u64);
-                batch.push((number, data));
-                if batch.iter().map(|(_, data)| data.len()).sum::<usize>() >= BATCH {
-                    self.write(|db| insert_frames(db, &mut batch, &mut ids))?;
+                bar.inc(length);
+                (left, raw, packed) = (left - length, raw + length, packed + data.len());
+                prepared.batch.push((number, data));
+                let is_near_the_end = left > 0 && left <= raw / 2;
+                if packed >= if is_near_the_end { EARLY_BATCH } else { BATCH } {
+                    self.write(|db| prepared.insert_frames(db))?;
+                    (raw, packed) = (0, 0);
                 }
             }
             Ok::<_, Error>(())
         })?;
-        extents.sort_unstable_by_key(|extent| extent.blob.address);
-        self.write(|db| {
-            insert_frames(db, &mut batch, &mut ids)?;
-            let mut insert = db.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)").sql()?;
-            for Extent { blob, start, frames } in &extents {
-                let frames: Vec<u8> =
-                    frames.iter().flat_map(|number| ids[number].to_le_bytes()).collect();
-                insert
-                    .execute((blob.address.0, blob.size.cast_signed(), start.cast_signed(), frames))
-                    .sql()?;
-            }
-            Ok(())
-        })
+        Ok(prepared)
+    }
+
+    fn finish(&self, mut prepared: Prepared) -> Result<()> {
+        if prepared.extents.is_empty() { Ok(()) } else { self.write(|db| prepared.insert(db)) }
     }
 
     /// The unchecked bytes of a blob.
@@ -164,6 +200,28 @@ impl Ledger {
     }
 }
 
+impl Prepared {
+    /// Inserts the last frames, and names the blobs. Keep `self` until that is committed.
+    pub(super) fn insert(&mut self, db: &Connection) -> Result<()> {
+        self.insert_frames(db)?;
+        let mut insert = db.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)").sql()?;
+        for Extent { blob, start, frames } in &self.extents {
+            let ids = frames.iter().flat_map(|number| self.ids[number].to_le_bytes());
+            let (size, start) = (blob.size.cast_signed(), start.cast_signed());
+            insert.execute((blob.address.0, size, start, Vec::from_iter(ids))).sql()?;
+        }
+        Ok(())
+    }
+
+    fn insert_frames(&mut self, db: &Connection) -> Result<()> {
+        let mut insert = db.prepare_cached("INSERT INTO frames (data) VALUES (?)").sql()?;
+        for (number, data) in self.batch.drain(..) {
+            self.ids.insert(number, insert.insert([data]).sql()?);
+        }
+        Ok(())
+    }
+}
+
 impl FrameCache {
     pub(super) fn lock(&self) -> std::sync::MutexGuard<'_, VecDeque<(i64, Arc<Vec<u8>>)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
@@ -208,18 +266,6 @@ fn extent(db: &Connection, address: &Address) -> Result<Option<Extent>> {
         .query_row([address.0], Extent::from_row)
         .optional()
         .sql()
-}
-
-fn insert_frames(
-    db: &Connection,
-    batch: &mut Vec<(i64, Vec<u8>)>,
-    ids: &mut BTreeMap<i64, i64>,
-) -> Result<()> {
-    let mut insert = db.prepare_cached("INSERT INTO frames (data) VALUES (?)").sql()?;
-    for (number, data) in batch.drain(..) {
-        ids.insert(number, insert.insert([data]).sql()?);
-    }
-    Ok(())
 }
 
 /// Gives each blob its place in frames that are numbered from zero.

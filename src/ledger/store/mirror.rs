@@ -66,7 +66,6 @@ impl Ledger {
             if copies.is_empty() {
                 return Ok(Health { mended, ..health });
             }
-            let _no_erasure = self.content_lock(false)?;
             self.overwrite(source, &copies)?;
             mended.extend(copies.iter().map(|blob| blob.address));
         }

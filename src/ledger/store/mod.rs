@@ -24,6 +24,7 @@ use rusqlite::{
 
 pub use append::Writer;
 pub(crate) use append::random;
+pub use content::Prepared;
 pub use fsck::{Damage, Health};
 pub use query::Filter;
 
