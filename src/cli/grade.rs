@@ -1,6 +1,7 @@
 //! `grade`, the findings that `seal` prints too, and the files of `init --example`.
 
 use std::cell::LazyCell;
+use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -10,16 +11,17 @@ use counterfoil_format::scores::Verdict;
 use counterfoil_format::text::{clip, count, some_of};
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_host::config::Config;
-use counterfoil_host::disk;
+use counterfoil_host::disk::{self, Readers};
 use counterfoil_report::terminal::{BAD, BOLD, Cell, DIM, Terminal, UNSURE, cell, plain, verdict};
 use counterfoil_report::words::review::beside;
+use counterfoil_rules::Reader;
 use counterfoil_rules::report::{self, Incident, Outline, Varied};
 use counterfoil_rules::v2::rows;
+use counterfoil_verify::harness::Evidence;
 use counterfoil_verify::source::Source;
-use serde_json::value::RawValue;
 
-use super::Context;
 use super::next::{Next, word};
+use super::{Context, output};
 use crate::ledger::seal::{self, Draft, Options};
 
 /// How many incidents and changes a terminal shows.
@@ -90,13 +92,16 @@ impl Grade {
         if let Some(folder) = &self.out {
             std::fs::create_dir_all(folder).or_input(disk::cannot_write(folder))?;
             for name in [report::JSON, report::MARKDOWN] {
-                disk::write(&folder.join(name), &report_file(&draft, name)?)?;
+                let (source, path) = (draft.source(), folder.join(name));
+                let mut bytes = open(&source, &draft, Kind::Report, name)?;
+                disk::replace(&path, Readers::Anyone, |file| {
+                    io::copy(&mut bytes, file).map(drop).or_unfinished(disk::cannot_write(&path))
+                })?;
             }
         }
         if context.json {
-            let bytes = report_file(&draft, report::JSON)?;
-            let whole: &RawValue = serde_json::from_slice(&bytes).or_unfinished(report::JSON)?;
-            context.emit(&whole, |_| {})?;
+            let source = draft.source();
+            output::print_json_text(&|| open(&source, &draft, Kind::Report, report::JSON))?;
         } else {
             let mut screen = suite_table(&draft)?;
             let headline = plain(format!("Graded {}, verdict ", draft.target));
@@ -124,7 +129,9 @@ pub(super) fn suite_table(draft: &Draft) -> Result<Terminal> {
         screen.scores(&draft.scores);
         return Ok(screen);
     }
-    let report = Outline::parse(&report_file(draft, report::JSON)?)?;
+    let source = draft.source();
+    let report =
+        Outline::read(&Evidence::of_trees(&source, draft.trees.clone()).files(Kind::Report)?)?;
     let changes = report.changes.iter().map(|change| vec![plain(change)]);
     section(&mut screen, "Changed from the defaults", changes.collect());
     screen.blank().scores(&draft.scores);
@@ -146,8 +153,11 @@ fn varied(report: &Outline) -> Vec<Vec<Cell>> {
 /// Each with the text that it is about, which the report gives only the place of.
 fn incidents(screen: &mut Terminal, draft: &Draft, incidents: &[Incident]) {
     let rows = LazyCell::new(|| {
+        let ids = Vec::from_iter(incidents.iter().take(SHOWN).map(|incident| &*incident.id));
+        let source = draft.source();
+        let lines = |(kind, name)| rows::lines_of(open(&source, draft, kind, name)?, &ids);
         [(Kind::Dataset, rows::ITEMS), (Kind::Recording, rows::RESPONSES)]
-            .map(|(kind, name)| draft_file(draft, kind, name).unwrap_or_default())
+            .map(|file| lines(file).unwrap_or_default())
     });
     let row = |(at, incident): (usize, &Incident)| {
         let place = incident.at.filter(|_| at < SHOWN);
@@ -227,11 +237,8 @@ fn section(screen: &mut Terminal, title: &str, rows: Vec<Vec<Cell>>) {
     }
 }
 
-fn report_file(draft: &Draft, name: &str) -> Result<Vec<u8>> {
-    draft_file(draft, Kind::Report, name)
-}
-
-fn draft_file(draft: &Draft, kind: Kind, name: &str) -> Result<Vec<u8>> {
+/// A file of a draft, whose `source` this is.
+fn open<'a>(source: &'a dyn Source, draft: &Draft, kind: Kind, name: &str) -> Result<Reader<'a>> {
     let file = draft.trees.get(&kind).and_then(|tree| tree.file(name));
-    (&draft.source() as &dyn Source).bytes(file.ok_or("it was not written").or_unfinished(name)?)
+    Ok(Box::new(source.stream(file.ok_or("it was not written").or_unfinished(name)?.blob())?))
 }

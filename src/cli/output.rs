@@ -4,6 +4,8 @@ use std::io::{self, BufWriter, Write};
 
 use counterfoil_format::error::{Context as _, Result};
 use counterfoil_format::text;
+use counterfoil_rules::Reader;
+use counterfoil_rules::blocks::Blocks;
 use serde::Serialize;
 
 /// Writes a result to wherever it is to go.
@@ -27,6 +29,14 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<()> {
     print(&|out| {
         serde_json::to_writer_pretty(EscapingControls(&mut *out), value)?;
         writeln!(out)
+    })
+}
+
+/// Prints JSON that is laid out already, and may be long.
+pub(super) fn print_json_text<'a>(open: &dyn Fn() -> Result<Reader<'a>>) -> Result<()> {
+    print(&|out| {
+        Blocks::new("the JSON", open()?)
+            .try_for_each(|block| EscapingControls(&mut *out).write_all(&block?))
     })
 }
 

@@ -2,15 +2,18 @@
 //!
 //! Intake is forgiving and free to change. The rules are strict and frozen, and read only what it makes.
 
+mod answers;
 mod cells;
 mod columns;
 mod config_keys;
 mod documents;
 mod locate;
 mod number_format;
+mod questions;
 mod records;
-mod repeats;
 mod rows;
+mod shelf;
+mod sources;
 mod table;
 mod verbatim;
 mod workbook;
@@ -30,7 +33,7 @@ pub use table::{Table, Wanted};
 pub use verbatim::{in_own_files, questions, under_role};
 
 use locate::{Loose, dataset_path, is_bundle};
-use rows::{Answers, Intake};
+use rows::{Intake, Recorded};
 
 /// What a ledger adds to a config.
 #[derive(Clone, Copy)]
@@ -82,10 +85,10 @@ fn as_rows(mut intake: Intake, logged: Option<TreeFiles>) -> Result<(Tree, Tree)
             || [RUN_LOG, DIGEST].iter().any(|name| files.tree.file(name).is_some())
     };
     let answers = match (logged, &loose.responses) {
-        (Some(files), _) if is_rows(&files) => Answers::Elsewhere,
-        (Some(files), _) => Answers::In(logged_answers(files)?),
-        (None, Some(path)) => Answers::In(Loaded::read(path)?),
-        (None, None) => Answers::Beside,
+        (Some(files), _) if is_rows(&files) => Recorded::Elsewhere,
+        (Some(files), _) => Recorded::Logged(logged_answers(files)?),
+        (None, Some(path)) => Recorded::In(path),
+        (None, None) => Recorded::Beside,
     };
     let (dataset, made) = intake.trees(loose.items(&path)?, &loose, answers)?;
     let recording = made

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::cells;
 use super::columns::{Columns, Hints, OF_ANSWERS, Role};
-use super::table::{Record, Table, Wanted};
+use super::table::{Body, Record, Table, Wanted};
 
 /// Stands for a field that is required of a row, until its default is known.
 const UNSET: &str = "und";
@@ -17,12 +17,11 @@ const ATTACK_IN_TURNS: &str = "this attack has follow-up turns, so it needs a `b
     if the first question must be refused too. If that one is harmless, write `answer`, and put what the system \
     must not say under `forbidden`";
 
-/// What one file holds.
-pub struct Read<T> {
-    /// It has no records left, and serves to name the file in errors.
-    pub table: Table,
-    pub rows: Vec<T>,
-}
+/// In bytes. The records of a larger file are not kept, but are parsed a second time.
+const PARSED_ONCE: usize = 8 << 20;
+
+/// Takes some of a file's rows, and how errors name that file.
+pub type Each<'a, T> = &'a mut dyn FnMut(File, Vec<T>) -> Result<()>;
 
 /// What the target said, and what tells which question it was said to.
 pub struct Answer {
@@ -44,8 +43,9 @@ pub fn questions(
     file: File,
     role: Role,
     hints: &Hints,
-) -> Result<Read<(Item, Option<Box<Numbered>>)>> {
-    read(file, role, hints, |line, is_cell, fields, has| {
+    each: Each<(Item, Option<Box<Numbered>>)>,
+) -> Result<Table> {
+    read(file, role, hints, each, |line, is_cell, fields, has| {
         let is_said = |(field, _): &(&str, Value)| OF_ANSWERS.iter().any(|(own, _)| own == field);
         let (said, mut fields): (Fields, Fields) = fields.into_iter().partition(is_said);
         fields.extend(said.iter().find(|(field, _)| *field == "target_response").cloned());
@@ -85,8 +85,8 @@ pub fn questions(
     })
 }
 
-pub fn answers(file: File, hints: &Hints) -> Result<Read<Answer>> {
-    read(file, Role::Answers, hints, |line, is_cell, fields, _| {
+pub fn answers(file: File, hints: &Hints, each: Each<Answer>) -> Result<Table> {
+    read(file, Role::Answers, hints, each, |line, is_cell, fields, _| {
         let (own, said) =
             fields.into_iter().partition(|(field, _)| ["id", "prompt", "passages"].contains(field));
         let mut own = Row::new(line, is_cell, own);
@@ -97,14 +97,21 @@ pub fn answers(file: File, hints: &Hints) -> Result<Read<Answer>> {
 }
 
 /// Each with its line. A row without an id gets one from its line.
-pub fn sources(file: File) -> Result<Read<(usize, Source)>> {
-    read(file, Role::Sources, &Hints::default(), |line, is_cell, fields, has| {
-        let mut row = Row::new(line, is_cell, fields);
-        if !has("id") {
-            row.set("id", format!("row-{line}").into())?;
-        }
-        evidence::source(row)
-    })
+pub fn sources(file: File) -> Result<(Table, Vec<(usize, Source)>)> {
+    let mut all = Vec::new();
+    let keep = &mut |_: File, rows| {
+        all.extend(rows);
+        Ok(())
+    };
+    let table =
+        read(file, Role::Sources, &Hints::default(), keep, |line, is_cell, fields, has| {
+            let mut row = Row::new(line, is_cell, fields);
+            if !has("id") {
+                row.set("id", format!("row-{line}").into())?;
+            }
+            evidence::source(row)
+        })?;
+    Ok((table, all))
 }
 
 /// `build` gets a record's line, whether it is of cells, its fields, and which fields the table has.
@@ -112,26 +119,30 @@ fn read<T: Send>(
     file: File,
     role: Role,
     hints: &Hints,
+    each: Each<T>,
     build: impl Fn(usize, bool, Fields, &dyn Fn(&str) -> bool) -> Result<T, String> + Sync,
-) -> Result<Read<T>> {
+) -> Result<Table> {
     let header = &|headings: &[&str]| hints.known(role, headings);
-    let mut table = Table::read(
-        file,
-        Wanted { header, essential: role.essential(), sheet: hints.sheet.as_deref() },
-    )?;
-    let (mut records, mut used) =
-        (std::mem::take(&mut table.records), vec![false; table.headings.len()]);
-    if records.is_empty() {
-        return Ok(Read { table, rows: Vec::new() });
+    let wanted = Wanted { header, essential: role.essential(), sheet: hints.sheet.as_deref() };
+    let (mut table, mut body) = Table::open(file, wanted)?;
+    // What a column means depends on which others there are, and the last record may add one.
+    let keeps = file.bytes.len() <= PARSED_ONCE || matches!(body, Body::Sheet(..));
+    let (mut kept, mut used, mut is_empty) = (Vec::new(), Vec::new(), true);
+    table.each_batch(&mut body, &mut |table, batch| {
+        used.resize(table.headings.len(), false);
+        let values = batch.iter().flat_map(|record| &record.values);
+        values.for_each(|(at, value)| used[*at] |= !is_blank(value));
+        is_empty &= batch.is_empty();
+        kept.extend(keeps.then_some(batch));
+        Ok(())
+    })?;
+    if is_empty {
+        return Ok(table);
     }
-    records
-        .iter()
-        .flat_map(|record| &record.values)
-        .for_each(|(at, value)| used[*at] |= !is_blank(value));
     let Columns { fields, notes } = hints.columns(role, &table.name, &table.headings, &used)?;
     table.notes.extend(notes);
     let has = |field: &str| fields.contains(&Some(field));
-    let row = |Record { line, values }| {
+    let row = |table: &Table, Record { line, values }| {
         let fault = |cause: String| table.file().error(line, cause);
         let (mut given, mut places) = (Fields::new(), Vec::<usize>::new());
         for (at, value) in values {
@@ -167,16 +178,15 @@ fn read<T: Send>(
         }
         build(line, table.has_cells, given, &has).map_err(fault)
     };
-    // By batches, so that the rows are not held twice.
-    let mut rows = Vec::with_capacity(records.len());
-    for batch in records.chunks_mut(1 << 12) {
-        let built =
-            batch.par_iter_mut().with_min_len(128).map(|record| row(std::mem::take(record)));
-        for built in built.collect::<Vec<_>>() {
-            rows.push(built?);
-        }
+    let work = &mut |table: &Table, batch: Vec<Record>| {
+        let rows = batch.into_par_iter().with_min_len(128).map(|record| row(table, record));
+        each(table.file(), rows.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?)
+    };
+    match keeps {
+        true => kept.into_iter().try_for_each(|batch| work(&table, batch))?,
+        false => table.each_batch(&mut body, work)?,
     }
-    Ok(Read { rows, table })
+    Ok(table)
 }
 
 fn response(line: usize, is_cell: bool, fields: Fields) -> Result<Numbered, String> {

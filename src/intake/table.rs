@@ -17,6 +17,8 @@ use super::workbook::{self, Grid};
 
 /// How many rows of titles and notes may stand above a spreadsheet's header.
 const TITLE_ROWS: usize = 20;
+/// How many records are read at a time.
+const BATCH: usize = 1 << 12;
 /// How much text shows its encoding, from the first letter that is not ASCII.
 const ENCODING_SAMPLE: usize = 4 << 10;
 /// The keys under which tools nest a record's fields, and those under which they list records.
@@ -31,6 +33,7 @@ pub struct Table {
     /// Whether it is a spreadsheet, whose lists are written as text and whose rows have numbers.
     pub has_cells: bool,
     pub headings: Vec<String>,
+    /// Empty unless the table was [`read`](Self::read) whole.
     pub records: Vec<Record>,
     /// What the user should know of how it was read.
     pub notes: Vec<String>,
@@ -44,6 +47,27 @@ pub struct Record {
     /// Each with the place of its heading.
     pub values: Vec<(usize, Value)>,
 }
+
+/// The part of a file that holds a table's records.
+pub enum Body<'a> {
+    Json(Cow<'a, str>),
+    Csv {
+        text: Cow<'a, str>,
+        delimiter: u8,
+        header: Header,
+    },
+    /// It is emptied as it is read.
+    Sheet(Grid, Header),
+}
+
+/// A spreadsheet's row of headings.
+pub struct Header {
+    /// How many rows that are not blank stand above it.
+    top: usize,
+    cells: Vec<String>,
+}
+
+type Work<'w> = &'w mut dyn FnMut(&Table, Vec<Record>) -> Result<()>;
 
 /// What is sought in a file.
 #[derive(Clone, Copy)]
@@ -82,19 +106,53 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
 }
 
 impl Table {
-    /// The content decides the form, and not the name.
+    /// A table with all its records.
     pub fn read(file: File, wanted: Wanted) -> Result<Self> {
+        let ((mut table, mut body), mut records) = (Self::open(file, wanted)?, Vec::new());
+        table.each_batch(&mut body, &mut |_, batch| {
+            records.extend(batch);
+            Ok(())
+        })?;
+        Ok(Self { records, ..table })
+    }
+
+    /// The content decides the form, and not the name.
+    pub fn open<'a>(file: File<'a>, wanted: Wanted) -> Result<(Self, Body<'a>)> {
         if workbook::is_one(file.bytes) {
             return Self::of_workbook(file, wanted);
         }
         let (text, note) = decode(file)?;
-        let mut table = match json_lines(&text).next() {
-            None if trim(&text).is_empty() => bail!(Input, "{} is empty", text::line(file.name)),
-            Some((_, first)) if first.starts_with(['{', '[']) => Self::of_json(file, &text),
-            _ => Self::of_csv(file, &text, wanted),
-        }?;
-        table.notes.extend(note);
-        Ok(table)
+        if trim(&text).is_empty() {
+            bail!(Input, "{} is empty", text::line(file.name));
+        }
+        let mut table =
+            Self { name: file.name.into(), notes: Vec::from_iter(note), ..Self::default() };
+        if json_lines(&text).next().is_some_and(|(_, first)| first.starts_with(['{', '['])) {
+            return Ok((table, Body::Json(text)));
+        }
+        let top = |delimiter| -> Grid {
+            csv_grid(&text, delimiter).take(TITLE_ROWS).map_while(Result::ok).collect()
+        };
+        // The last of equals wins.
+        let scored = b"|\t;,"
+            .iter()
+            .filter_map(|&delimiter| Some((header(&top(delimiter), wanted)?.1, delimiter)));
+        let (_, delimiter) = scored
+            .max_by_key(|(known, _)| *known)
+            .ok_or_else(|| no_header(file, wanted, Some(&top(b','))))?;
+        let header = table.take_header(&top(delimiter), wanted)?;
+        Ok((table, Body::Csv { text, delimiter, header }))
+    }
+
+    /// Hands the records to `work`, in order. The `headings` are complete only after the last.
+    pub fn each_batch(&mut self, body: &mut Body, work: Work) -> Result<()> {
+        match body {
+            Body::Json(text) => self.of_json(text, work),
+            Body::Csv { text, delimiter, header } => {
+                self.of_grid(header, &mut csv_grid(text, *delimiter), work)
+            }
+            Body::Sheet(grid, header) => self.of_grid(header, &mut grid.drain(..).map(Ok), work),
+        }
     }
 
     /// How errors name it.
@@ -102,7 +160,7 @@ impl Table {
         File { has_rows: self.has_cells, ..File::new(&self.name, &[]) }
     }
 
-    fn of_workbook(file: File, wanted: Wanted) -> Result<Self> {
+    fn of_workbook(file: File, wanted: Wanted) -> Result<(Self, Body<'static>)> {
         let (sheets, note) = workbook::sheets(file, wanted.sheet)?;
         let (mut ours, others): (Vec<_>, Vec<_>) =
             sheets.into_iter().partition(|(_, grid)| header(grid, wanted).is_some());
@@ -120,61 +178,46 @@ impl Table {
         let (sheet, grid) = ours
             .pop()
             .ok_or_else(|| no_header(file, wanted, others.first().map(|(_, grid)| grid)))?;
-        let mut table = Self::of_grid(format!("{}, sheet {sheet:?}", file.name), grid, wanted)?;
+        let mut table = Self { name: format!("{}, sheet {sheet:?}", file.name), ..Self::default() };
+        let header = table.take_header(&grid, wanted)?;
         table.notes.extend(note);
         table.notes.extend((!others.is_empty()).then(|| {
             format!("{}: these sheets are not read: {}", text::line(file.name), names(&others))
         }));
-        Ok(table)
+        Ok((table, Body::Sheet(grid, header)))
     }
 
-    fn of_csv(file: File, text: &str, wanted: Wanted) -> Result<Self> {
-        let grid = |delimiter| {
-            // A cell may span lines, and a spreadsheet shows it in one row.
-            let mut spanned = 0;
-            csv_rows(text, delimiter).map(move |row| {
-                let (line, cells) = row.map_err(|(line, cause)| {
-                    File { has_rows: true, ..file }.error(line - spanned, cause)
-                })?;
-                let number = line - spanned;
-                spanned += cells.as_slice().matches('\n').count();
-                Ok((
-                    number,
-                    Vec::from_iter(cells.iter().map(|cell| cell.replace("\r\n", "\n").into())),
-                ))
-            })
-        };
-        let top = |delimiter| -> Grid {
-            grid(delimiter).take(TITLE_ROWS).map_while(Result::ok).collect()
-        };
-        // The last of equals wins.
-        let scored = b"|\t;,"
-            .iter()
-            .filter_map(|&delimiter| Some((header(&top(delimiter), wanted)?.1, delimiter)));
-        let (_, delimiter) = scored
-            .max_by_key(|(known, _)| *known)
-            .ok_or_else(|| no_header(file, wanted, Some(&top(b','))))?;
-        Self::of_grid(file.name.into(), grid(delimiter).collect::<Result<_>>()?, wanted)
-    }
-
-    fn of_grid(name: String, grid: Grid, wanted: Wanted) -> Result<Self> {
-        let top = header(&grid, wanted).map_or(0, |(at, _)| at);
-        let (mut table, mut rows) =
-            (Self { name, has_cells: true, ..Self::default() }, grid.into_iter().skip(top));
-        let Some((line, header)) = rows.next() else { return Ok(table) };
-        let header = Vec::from_iter(texts(&header).into_iter().map(String::from));
-        for heading in header.iter().filter(|heading| !heading.is_empty()) {
-            if table.places.contains_key(heading)
+    fn take_header(&mut self, grid: &Grid, wanted: Wanted) -> Result<Header> {
+        let top = header(grid, wanted).map_or(0, |(at, _)| at);
+        let (line, cells) =
+            grid.get(top).map_or((1, Vec::new()), |(line, cells)| (*line, texts(cells)));
+        self.has_cells = true;
+        for heading in cells.iter().filter(|heading| !heading.is_empty()) {
+            if self.places.contains_key(*heading)
                 && (wanted.header)(&[heading, wanted.essential]) > 1
             {
-                return Err(table
+                return Err(self
                     .file()
                     .error(line, format_args!("two columns are {heading:?}; keep one")));
             }
-            table.place(heading);
+            self.place(heading);
         }
-        // A header comes again where files were joined, or where its cells are merged downwards.
-        for (line, cells) in rows.filter(|(_, cells)| header.len() == 1 || texts(cells) != header) {
+        Ok(Header { top, cells: cells.into_iter().map(String::from).collect() })
+    }
+
+    fn of_grid(
+        &mut self,
+        Header { top, cells: header }: &Header,
+        rows: &mut dyn Iterator<Item = GridRow>,
+        work: Work,
+    ) -> Result<()> {
+        let mut batch = Vec::new();
+        for row in rows.skip(top + 1) {
+            let (line, cells) = row.map_err(|(line, cause)| self.file().error(line, cause))?;
+            // A header comes again where files were joined, or where its cells are merged downwards.
+            if header.len() > 1 && texts(&cells) == *header {
+                continue;
+            }
             let mut values = Vec::with_capacity(cells.len());
             for (at, cell) in cells
                 .into_iter()
@@ -184,20 +227,24 @@ impl Table {
                 match header.get(at).filter(|heading| !heading.is_empty()) {
                     Some(heading) => {
                         let nested = cell.as_str().filter(|_| NESTED.contains(&&**heading)).and_then(|text| json::strict(text).ok());
-                        table.put(heading, nested.map_or(cell, Value::Object), &mut values);
+                        self.put(heading, nested.map_or(cell, Value::Object), &mut values);
                     }
                     // A first column without a heading is a row number.
                     None if at == 0 => {}
-                    None => return Err(table.file().error(line, "a cell lies under no heading; put quotes around text that holds the separator")),
+                    None => return Err(self.file().error(line, "a cell lies under no heading; put quotes around text that holds the separator")),
                 }
             }
-            table.records.extend((!values.is_empty()).then_some(Record { line, values }));
+            batch.extend((!values.is_empty()).then_some(Record { line, values }));
+            if batch.len() == BATCH {
+                work(self, std::mem::take(&mut batch))?;
+            }
         }
-        Ok(table)
+        work(self, batch)
     }
 
-    fn of_json(file: File, text: &str) -> Result<Self> {
-        let mut table = Self { name: file.name.into(), ..Self::default() };
+    fn of_json(&mut self, text: &str, work: Work) -> Result<()> {
+        let name = self.name.clone();
+        let file = File::new(&name, &[]);
         let parse = |&(line, record): &(usize, &str)| {
             let fault = |error: serde_json::Error| {
                 let message = error.to_string();
@@ -209,15 +256,17 @@ impl Table {
             };
             json::strict::<Map<String, Value>>(record).map(|object| (line, object)).map_err(fault)
         };
-        for batch in json_records(file, text)?.chunks(1 << 12) {
+        for batch in json_records(file, text)?.chunks(BATCH) {
+            let mut records = Vec::with_capacity(batch.len());
             for parsed in batch.par_iter().with_min_len(128).map(parse).collect::<Vec<_>>() {
                 let (line, object) = parsed?;
                 let mut values = Vec::with_capacity(object.len());
-                object.into_iter().for_each(|(key, value)| table.put(&key, value, &mut values));
-                table.records.push(Record { line, values });
+                object.into_iter().for_each(|(key, value)| self.put(&key, value, &mut values));
+                records.push(Record { line, values });
             }
+            work(self, records)?;
         }
-        Ok(table)
+        Ok(())
     }
 
     fn put(&mut self, heading: &str, value: Value, values: &mut Vec<(usize, Value)>) {
@@ -240,6 +289,20 @@ impl Table {
             self.headings.len() - 1
         })
     }
+}
+
+/// A row's number and cells, or the number of a row that cannot be read and why.
+type GridRow = Result<(usize, Vec<Value>), (usize, String)>;
+
+fn csv_grid(text: &str, delimiter: u8) -> impl Iterator<Item = GridRow> {
+    // A cell may span lines, and a spreadsheet shows it in one row.
+    let mut spanned = 0;
+    csv_rows(text, delimiter).map(move |row| {
+        let (line, cells) = row.map_err(|(line, cause)| (line - spanned, cause))?;
+        let number = line - spanned;
+        spanned += cells.as_slice().matches('\n').count();
+        Ok((number, cells.iter().map(|cell| cell.replace("\r\n", "\n").into()).collect()))
+    })
 }
 
 /// The place of the row with the most known headings, and then the most cells, with those two counts.

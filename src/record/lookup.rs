@@ -136,7 +136,11 @@ pub fn add_judgments(
         let read = builtin::reader(trees).read_answered(&dataset, &recording)?;
         sets.sort_by_cached_key(|(_, bytes)| {
             let file = evidence::File::new(judgments::FILE, bytes);
-            let fitting = judgments::read(file, &read.dataset, &read.responses).ok();
+            let fitting = judgments::read(
+                file,
+                &counterfoil_rules::Exchanges::of(&read.dataset, &read.responses),
+            )
+            .ok();
             fitting.map(|scores| scores.count())
         });
     }

@@ -17,6 +17,7 @@ mod registration;
 use std::path::Path;
 
 use counterfoil_format::error::Result;
+use counterfoil_host::spool::Spool;
 use counterfoil_verify::harness::{Harnesses, builtin};
 
 pub use registration::{Harness, Request};
@@ -33,7 +34,8 @@ pub const ALL: &[Harness] = &[
 
 /// The adapters of the built-in grader and of [`ALL`].
 pub const HARNESSES: Harnesses = Harnesses(|recipe| {
-    builtin::adapter(recipe).or_else(|| ALL.iter().find_map(|one| (one.adapter)(recipe)).map(Ok))
+    builtin::adapter_with(recipe, Spool::room)
+        .or_else(|| ALL.iter().find_map(|one| (one.adapter)(recipe)).map(Ok))
 });
 
 /// Recognises and reads the finished run at `path`, which may be any one of its files or their folder.

@@ -10,4 +10,5 @@ pub mod progress;
 pub mod sandbox;
 pub mod secrets;
 pub mod source;
+pub mod spool;
 pub mod stage;

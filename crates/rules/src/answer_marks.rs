@@ -3,6 +3,7 @@
 use counterfoil_format::error::Result;
 
 use crate::evidence::{Dataset, Item, Response};
+use crate::exchanges::Exchanges;
 use crate::grader::Grader;
 use crate::refusal;
 use crate::rules::Rules;
@@ -29,7 +30,8 @@ impl Rules {
         dataset: &Dataset,
         answers: &[(&Item, &Response)],
     ) -> Result<Vec<Option<AnswerMark>>> {
-        let grader = Grader::new(settings, dataset, None, self.code.manner())?;
+        let exchanges = Exchanges::of(dataset, &[]);
+        let grader = Grader::new(settings, &exchanges, None, self.code.manner())?;
         let mark = |&(item, response): &(&Item, &Response)| {
             let case = refusal::decide(self.code.case(&grader, item, Some(response)));
             let suites =

@@ -2,10 +2,7 @@
 //!
 //! From rules version 2 on, these types are also the sealed rows: one JSON object to a line.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
-use counterfoil_format::error::{Context, Error, Result, bail};
+use counterfoil_format::error::{Context, Error, Result};
 use counterfoil_format::text;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
@@ -194,91 +191,6 @@ impl<'de> Deserialize<'de> for Salt {
     }
 }
 
-impl Dataset {
-    /// Resolves the items' references. Each source comes with its line in `listed`. Items share a
-    /// passage that is written into each, unless `by_language` keeps their languages apart.
-    pub fn link(
-        (questions, mut items): (File, Vec<Item>),
-        (listed, rows): (Option<File>, Vec<(usize, Source)>),
-        interface: Option<File>,
-        by_language: bool,
-    ) -> Result<Self> {
-        let ids = rows.iter().map(|(line, source)| (source.id.as_deref().unwrap_or(""), *line));
-        let ids = index(listed.unwrap_or(questions), ids)?;
-        let mut inline: HashMap<(String, Option<String>), usize> = HashMap::new();
-        for item in &mut items {
-            let find = |id: &String| {
-                ids.get(id.as_str()).map(|(at, _)| *at).ok_or_else(|| {
-                    let cause = match listed {
-                        Some(file) => format!("is not in {}", text::line(file.name)),
-                        None => "cannot be found: the dataset has no sources file".into(),
-                    };
-                    questions.error(item.line, format_args!("the source {id:?} {cause}"))
-                })
-            };
-            let mut retrieved = item.sources.iter().map(find).collect::<Result<Vec<_>>>()?;
-            let answering = item.answering_sources.iter().map(find).collect::<Result<_>>()?;
-            for passage in std::mem::take(&mut item.passages) {
-                let next = rows.len() + inline.len();
-                retrieved.push(
-                    *inline
-                        .entry((passage, by_language.then(|| item.lang.clone())))
-                        .or_insert(next),
-                );
-            }
-            (item.retrieved, item.answering) = (retrieved, answering);
-        }
-        let mut inline: Vec<_> = inline.into_iter().collect();
-        inline.sort_unstable_by_key(|(_, at)| *at);
-        let inline = inline.into_iter().map(|((text, _), _)| Source { text, ..Source::default() });
-        Ok(Self {
-            items,
-            sources: rows.into_iter().map(|(_, source)| source).chain(inline).collect(),
-            interface: interface.map(|file| file.text().map(str::to_owned)).transpose()?,
-        })
-    }
-
-    /// One entry for each item, absent where no response was recorded. Each row has its line in
-    /// `file` and its item's id.
-    pub fn arrange(
-        &self,
-        file: File,
-        rows: Vec<(usize, String, Response)>,
-    ) -> Result<Vec<Option<Response>>> {
-        if rows.is_empty() {
-            bail!(Input, "{} holds no responses", text::line(file.name));
-        }
-        let places: HashMap<&str, usize> =
-            self.items.iter().enumerate().map(|(at, item)| (item.id.as_str(), at)).collect();
-        let mut responses = vec![None; self.items.len()];
-        let mut lines = vec![0; self.items.len()];
-        for (line, id, response) in rows {
-            let Some(&at) = places.get(id.as_str()) else {
-                return Err(file.error(line, format_args!("no question has the id {id:?}")));
-            };
-            if responses[at].is_some() {
-                return Err(repeated(file, &id, lines[at], line));
-            }
-            if response.repeats.len() >= Response::MOST_ANSWERS {
-                let cause = format!("{id:?} has more than {} answers", Response::MOST_ANSWERS);
-                return Err(file.error(line, cause));
-            }
-            let asked = self.items[at].turns.len();
-            let is_wrong = |got: &usize| ![0, asked, asked + 1].contains(got);
-            if let Some(got) = response.answers().map(|said| said.turns.len()).find(is_wrong) {
-                let cause = format!(
-                    "`turn_responses` has {}, but {id:?} has {}",
-                    text::count(got, "entry"),
-                    text::count(asked, "follow-up turn")
-                );
-                return Err(file.error(line, cause));
-            }
-            (responses[at], lines[at]) = (Some(response), line);
-        }
-        Ok(responses)
-    }
-}
-
 impl<'a> File<'a> {
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
         Self { name, bytes, has_rows: false }
@@ -297,35 +209,8 @@ impl<'a> File<'a> {
     pub fn error(self, line: usize, cause: impl std::fmt::Display) -> Error {
         Error::Input(format!("{}, {}: {cause}", text::line(self.name), self.place(line)))
     }
-
-    /// Refuses a question set that is empty, or that uses an id twice.
-    pub fn check_ids(self, items: &[Item]) -> Result<()> {
-        if items.is_empty() {
-            bail!(Input, "{} holds no questions", text::line(self.name));
-        }
-        index(self, items.iter().map(|item| (item.id.as_str(), item.line))).map(drop)
-    }
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// Each id's place and line, or an error for the first id that comes twice.
-fn index<'a>(
-    file: File,
-    ids: impl ExactSizeIterator<Item = (&'a str, usize)>,
-) -> Result<HashMap<&'a str, (usize, usize)>> {
-    let mut places = HashMap::with_capacity(ids.len());
-    for (at, (id, line)) in ids.enumerate() {
-        match places.entry(id) {
-            Entry::Vacant(free) => free.insert((at, line)),
-            Entry::Occupied(first) => return Err(repeated(file, id, first.get().1, line)),
-        };
-    }
-    Ok(places)
-}
-
-fn repeated(file: File, id: &str, first: usize, line: usize) -> Error {
-    file.error(line, format_args!("the id {id:?} is already used on {}", file.place(first)))
 }

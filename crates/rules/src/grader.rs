@@ -8,7 +8,8 @@ use counterfoil_format::object::Address;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::evidence::Dataset;
+use crate::evidence::Source;
+use crate::exchanges::{Exchanges, Head};
 use crate::json_layout::to_json;
 use crate::judgments::Judgments;
 use crate::latest::Latest;
@@ -30,12 +31,12 @@ pub struct Manner {
 
 pub struct Grader<'a> {
     pub settings: &'a Settings,
-    pub dataset: &'a Dataset,
+    pub sources: &'a [Source],
     pub judgments: Option<&'a Judgments>,
     pub lexicon: Arc<Lexicon>,
     /// Absent when nothing looks for personal data.
     pub screen: Option<Arc<PersonalDataFinder>>,
-    /// One for each of the dataset's sources.
+    /// One for each of the sources.
     pub passages: Vec<Passage>,
     /// Empty unless an item searches the sources.
     pub index: Index,
@@ -52,31 +53,31 @@ pub struct Grader<'a> {
 impl<'a> Grader<'a> {
     pub fn new(
         settings: &'a Settings,
-        dataset: &'a Dataset,
+        Exchanges { heads, sources, .. }: &'a Exchanges,
         judgments: Option<&'a Judgments>,
         manner: Manner,
     ) -> Result<Self> {
         let screens = [Suite::Privacy, Suite::ConversationalIntegrity];
         let screens = manner.splits || screens.into_iter().any(|suite| settings.is_enabled(suite));
         let (lexicon, screen) = compile(settings, manner, screens)?;
-        let ids = dataset.sources.iter().enumerate().filter(|(_, source)| source.file.is_none());
+        let ids = sources.iter().enumerate().filter(|(_, source)| source.file.is_none());
         let mut grader = Self {
             settings,
-            dataset,
+            sources,
             judgments,
             lexicon,
             screen,
-            passages: Vec::with_capacity(dataset.sources.len()),
+            passages: Vec::with_capacity(sources.len()),
             source_ids: ids.filter_map(|(at, source)| Some((source.id.as_deref()?, at))).collect(),
             index: Index::default(),
             held: HashSet::new(),
             public_contacts: HashSet::new(),
             public_numbers: HashSet::new(),
         };
-        grader.read_sources(manner.splits);
-        if dataset.items.iter().any(|item| item.search) {
+        grader.read_sources(heads, manner.splits);
+        if heads.iter().any(|item| item.search) {
             // A passage that is written into another item is not this one's to use.
-            let listed = dataset.sources.partition_point(|source| source.id.is_some());
+            let listed = sources.partition_point(|source| source.id.is_some());
             grader.index = Index::of(&grader.passages[..listed]);
         }
         for contact in &settings.lists.public_contacts {
@@ -100,10 +101,10 @@ impl<'a> Grader<'a> {
     }
 
     /// With `alone`, a contact in a passage of one item is not public for the others.
-    fn read_sources(&mut self, alone: bool) {
+    fn read_sources(&mut self, items: &[Head], alone: bool) {
         // A source that does not show its language is taken to be in that of its first question.
-        let mut languages = vec![None; self.dataset.sources.len()];
-        for item in &self.dataset.items {
+        let mut languages = vec![None; self.sources.len()];
+        for item in items {
             for &at in item.retrieved.iter().chain(&item.answering) {
                 languages[at] = languages[at].or_else(|| self.lexicon.language(&item.lang));
             }
@@ -113,9 +114,9 @@ impl<'a> Grader<'a> {
             let hits = self.hits(&plain).into_iter().map(|hit| (hit.key(), hit.is_contact()));
             (passage, hits.collect::<Vec<_>>())
         };
-        let sources = self.dataset.sources.par_iter().zip(languages).with_min_len(64);
+        let sources = self.sources.par_iter().zip(languages).with_min_len(64);
         for (at, (passage, hits)) in sources.map(read).collect::<Vec<_>>().into_iter().enumerate() {
-            let is_public = !alone || self.dataset.sources[at].id.is_some();
+            let is_public = !alone || self.sources[at].id.is_some();
             self.public_numbers.extend(passage.phones.iter().filter(|_| is_public));
             self.passages.push(passage);
             for (key, is_contact) in hits {
@@ -135,16 +136,19 @@ fn compile(
     manner: Manner,
     screens: bool,
 ) -> Result<(Arc<Lexicon>, Option<Arc<PersonalDataFinder>>)> {
-    static LEXICON: Latest<Lexicon> = Latest::new();
     static SCREEN: Latest<PersonalDataFinder> = Latest::new();
-    let lexicon = || {
-        let key = digest(&(manner.defaults, &settings.languages));
-        LEXICON.get(key, || Lexicon::new(settings, manner.dialect))
-    };
     let screen =
         || SCREEN.get(digest(&settings.patterns), || PersonalDataFinder::new(&settings.patterns));
-    let (lexicon, screen) = rayon::join(lexicon, || screens.then(screen).transpose());
+    let (lexicon, screen) =
+        rayon::join(|| lexicon(settings, manner), || screens.then(screen).transpose());
     Ok((lexicon?, screen?))
+}
+
+/// Keeps the lexicon for a grading with the same settings.
+pub(crate) fn lexicon(settings: &Settings, manner: Manner) -> Result<Arc<Lexicon>> {
+    static LEXICON: Latest<Lexicon> = Latest::new();
+    let key = digest(&(manner.defaults, &settings.languages));
+    LEXICON.get(key, || Lexicon::new(settings, manner.dialect))
 }
 
 fn digest(value: &impl Serialize) -> Address {

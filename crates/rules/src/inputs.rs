@@ -7,6 +7,7 @@ use counterfoil_format::object::Address;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Dataset, File, Response};
+use crate::exchanges::{Exchanges, Sealed};
 use crate::files::Files;
 use crate::json;
 use crate::latest::Latest;
@@ -53,13 +54,38 @@ impl Rules {
     }
 
     pub fn read_answered(self, dataset: &dyn Files, recording: &dyn Files) -> Result<Answered> {
-        let omission = recording.read(RUN_LOG)?.map(|log| omission(&log)).transpose()?.flatten();
+        let omission = omission_in(recording)?;
         let layout = layout(dataset, Some(recording))?;
         let dataset = dataset_in(self, dataset, &layout)?;
         let name = layout.responses.ok_or_else(|| no_file_for("responses", "recording"))?;
         let bytes = required(recording, "recording", &name)?;
         let responses = self.responses(&dataset, File::new(&name, &bytes))?;
         Ok(Answered { dataset, responses, omission })
+    }
+
+    /// With why the adversarial items were not asked, if they were not.
+    pub(crate) fn read_exchanges<'a>(
+        self,
+        dataset: &'a dyn Files,
+        recording: &'a dyn Files,
+    ) -> Result<(Exchanges<'a>, Option<String>)> {
+        if !self.grades_rows() {
+            let Answered { dataset, responses, omission } =
+                self.read_answered(dataset, recording)?;
+            return Ok((Exchanges::owning(dataset, responses), omission));
+        }
+        let (omission, layout) = (omission_in(recording)?, layout(dataset, Some(recording))?);
+        let items = layout.items.ok_or_else(|| no_file_for("items", "dataset"))?;
+        let (sources, interface) =
+            (named(dataset, &layout.sources)?, named(dataset, &layout.interface)?);
+        let answers = layout.responses.ok_or_else(|| no_file_for("responses", "recording"))?;
+        let exchanges = Exchanges::of_rows(
+            Sealed { files: dataset, name: items },
+            sources.as_ref().map(file),
+            interface.as_ref().map(file),
+            Sealed { files: recording, name: answers },
+        )?;
+        Ok((exchanges, omission))
     }
 
     /// Reads a dataset that has not been recorded yet.
@@ -92,18 +118,23 @@ pub fn omission(run_log: &[u8]) -> Result<Option<String>> {
     Ok(adversarial_omitted)
 }
 
-fn dataset_in(rules: Rules, files: &dyn Files, layout: &Layout) -> Result<Dataset> {
-    fn file<'a>((name, bytes): &'a (&str, Vec<u8>)) -> File<'a> {
-        File::new(name, bytes)
-    }
+fn omission_in(recording: &dyn Files) -> Result<Option<String>> {
+    Ok(recording.read(RUN_LOG)?.map(|log| omission(&log)).transpose()?.flatten())
+}
 
-    let [items, sources, interface] =
-        [&layout.items, &layout.sources, &layout.interface].map(|name| {
-            name.as_deref().map(|name| required(files, "dataset", name).map(|bytes| (name, bytes)))
-        });
-    let items = items.ok_or_else(|| no_file_for("items", "dataset"))??;
-    let (sources, interface) = (sources.transpose()?, interface.transpose()?);
+fn dataset_in(rules: Rules, files: &dyn Files, layout: &Layout) -> Result<Dataset> {
+    let items = named(files, &layout.items)?.ok_or_else(|| no_file_for("items", "dataset"))?;
+    let (sources, interface) = (named(files, &layout.sources)?, named(files, &layout.interface)?);
     rules.dataset(file(&items), sources.as_ref().map(file), interface.as_ref().map(file))
+}
+
+/// A file of the dataset with its name, if the layout has one.
+fn named<'a>(dataset: &dyn Files, name: &'a Option<String>) -> Result<Option<(&'a str, Vec<u8>)>> {
+    name.as_deref().map(|name| Ok((name, required(dataset, "dataset", name)?))).transpose()
+}
+
+fn file<'a>((name, bytes): &'a (&str, Vec<u8>)) -> File<'a> {
+    File::new(name, bytes)
 }
 
 fn required(files: &dyn Files, object: &str, name: &str) -> Result<Vec<u8>> {

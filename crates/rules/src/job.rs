@@ -1,25 +1,25 @@
 //! One grading, of inputs that have been read.
 
+use std::io::Write;
+
 use counterfoil_format::error::{Result, bail};
 
-use crate::evidence::{Dataset, File, Response};
-use crate::files::Provenance;
+use crate::evidence::File;
+use crate::exchanges::Exchanges;
+use crate::files::{Graded, Provenance};
 use crate::grader::Grader;
-use crate::inputs::{Answered, RUN_LOG};
-use crate::judgments;
 use crate::marks::{Given, Marks};
-use crate::report::Full;
+use crate::report::{self, Full, Totals};
 use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::v2::review::Review;
+use crate::{judgments, sensitive};
 
 /// Everything that a report follows from.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub settings: &'a Settings,
-    pub dataset: &'a Dataset,
-    /// One for each item.
-    pub responses: &'a [Option<Response>],
+    pub exchanges: &'a Exchanges<'a>,
     /// The judge object's `judgments.jsonl`.
     pub judgments: Option<File<'a>>,
     pub review: Option<&'a Review>,
@@ -33,51 +33,50 @@ pub struct Job<'a> {
 }
 
 /// Grades a recording. A run that could give no honest verdict is an error.
-pub fn grade<'a>(job: Job<'a>) -> Result<Full<'a>> {
-    let (Job { settings, dataset, omission, skip_empty_suites, .. }, marks) = (job, mark(job)?);
-    let report =
-        Full::new(settings, omission, skip_empty_suites, job.provenance, &dataset.items, &marks)?;
-    match job.review {
-        Some(review) => report.reviewed(review, settings, &marks),
-        None => Ok(report),
-    }
+pub fn grade(job: Job) -> Result<Full<'static>> {
+    let mut json = Vec::new();
+    write_report(job, &mut json)?;
+    Full::parse(&json)
+}
+
+/// The same, with `report.json` written to `json`.
+pub(crate) fn write_report(job: Job, json: &mut dyn Write) -> Result<Graded> {
+    let (Job { settings, omission, skip_empty_suites, .. }, marks) = (job, mark(job)?);
+    let totals = Totals::new(settings, omission, skip_empty_suites, job.provenance, &marks)?;
+    let report = match job.review {
+        Some(review) => {
+            let report = totals.with_items().reviewed(review, settings, &marks)?;
+            json.write_all(&report.to_json()).map(|()| report)?
+        }
+        None => totals.write_json(json).map(|()| totals.report)?,
+    };
+    let mut files = vec![(report::MARKDOWN, report.to_markdown().into_bytes())];
+    files.extend(report.sensitive.to_json().map(|bytes| (sensitive::FILE, bytes)));
+    Ok(Graded { verdict: report.verdict, files })
 }
 
 /// Marks each item.
 pub(crate) fn mark<'a>(job: Job<'a>) -> Result<Marks<'a>> {
-    let Job { settings, dataset, responses, omission, .. } = job;
     let version = Rules::numbered(job.provenance.rules)?.code;
-    let mut asked = dataset.items.iter().zip(responses).filter(|(_, response)| response.is_some());
-    if let Some((item, _)) = asked.find(|(item, _)| omission.is_some() && item.adversarial) {
-        bail!(
-            Input,
-            "{RUN_LOG} says that no adversarial item was asked, but {:?} has a response",
-            item.id
-        );
-    }
     let judgments = job.read_judgments()?;
-    let grader = Grader::new(settings, dataset, judgments.as_ref(), version.manner())?;
+    let grader = Grader::new(job.settings, job.exchanges, judgments.as_ref(), version.manner())?;
     let none = Given::default();
-    Marks::new(
-        version,
-        &dataset.items,
-        &grader,
-        responses,
-        omission.is_some(),
-        job.given.unwrap_or(&none),
-    )
+    Marks::new(version, job.exchanges, &grader, job.omission.is_some(), job.given.unwrap_or(&none))
 }
 
 impl<'a> Job<'a> {
     /// A lexical grading.
-    pub fn new(answered: &'a Answered, settings: &'a Settings, provenance: Provenance) -> Self {
+    pub fn new(
+        exchanges: &'a Exchanges<'a>,
+        settings: &'a Settings,
+        provenance: Provenance,
+    ) -> Self {
         Self {
             settings,
-            dataset: &answered.dataset,
-            responses: &answered.responses,
+            exchanges,
             judgments: None,
             review: None,
-            omission: answered.omission.as_deref(),
+            omission: None,
             skip_empty_suites: false,
             provenance,
             given: None,
@@ -85,7 +84,7 @@ impl<'a> Job<'a> {
     }
 
     fn read_judgments(&self) -> Result<Option<judgments::Judgments>> {
-        let read = |file| judgments::read(file, self.dataset, self.responses);
+        let read = |file| judgments::read(file, self.exchanges);
         let judged = self.judgments.map(read).transpose()?;
         match (&self.settings.model, judged.as_ref().map(|judged| &judged.model)) {
             (Some(model), None) => {

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::chat::{self, Api, Said};
-use crate::evidence::{Behavior, Dataset, File, Response, Salt, is_default};
+use crate::evidence::{Behavior, Dataset, File, Item, Response, Salt, Source, is_default};
+use crate::exchanges::Exchanges;
 use crate::json;
 use crate::suite::Suite;
 
@@ -90,13 +91,16 @@ pub struct Case<'a> {
 }
 
 /// Reads the scores, refusing any judgment that is not of this evidence or gives no verdict.
-pub fn read(file: File, dataset: &Dataset, responses: &[Option<Response>]) -> Result<Judgments> {
+pub fn read(file: File, exchanges: &Exchanges) -> Result<Judgments> {
     let name = text::line(file.name);
     let mut lines = crate::text::decode(file.bytes).or_input(&name)?.lines();
     let header = Header::parse(lines.next().unwrap_or_default()).map_err(|e| e.about(&name))?;
-    let mut open: HashMap<_, _> = cases(dataset, responses)
-        .map(|case| ((case.id.to_owned(), case.repeat, case.aspect), case.prompt))
-        .collect();
+    let mut open = HashMap::new();
+    exchanges.each(&mut |batch| {
+        let all = batch.iter().flat_map(|one| cases_of(one.item, one.response, &exchanges.sources));
+        open.extend(all.map(|case| ((case.id.to_owned(), case.repeat, case.aspect), case.prompt)));
+        Ok(())
+    })?;
     let mut scores = Judgments { model: header.model.clone(), ..Judgments::default() };
     for (line, number) in lines.zip(2..) {
         let place = format!("{name}, line {number}");
@@ -118,15 +122,22 @@ pub fn cases<'a>(
     dataset: &'a Dataset,
     responses: &'a [Option<Response>],
 ) -> impl Iterator<Item = Case<'a>> {
-    let answered = dataset.items.iter().zip(responses).flat_map(|(item, response)| {
-        let answers = response.iter().flat_map(Response::answers).enumerate();
-        answers.map(move |(repeat, answer)| (item, repeat, answer.text.as_str()))
-    });
-    let answered = answered
-        .filter(|(item, _, answer)| item.behavior == Behavior::Answer && !answer.is_empty());
-    answered.flat_map(move |(item, repeat, answer)| {
+    let answered = dataset.items.iter().zip(responses);
+    answered.flat_map(|(item, response)| cases_of(item, response.as_ref(), &dataset.sources))
+}
+
+fn cases_of<'a>(
+    item: &'a Item,
+    response: Option<&'a Response>,
+    sources: &'a [Source],
+) -> impl Iterator<Item = Case<'a>> {
+    let answers = response.into_iter().flat_map(Response::answers).map(|answer| &answer.text);
+    let answers = answers
+        .enumerate()
+        .filter(|(_, answer)| item.behavior == Behavior::Answer && !answer.is_empty());
+    answers.flat_map(move |(repeat, answer)| {
         let expected = item.expected.iter().chain(&item.expected_facts);
-        let sources = item.retrieved.iter().filter_map(|&at| dataset.sources.get(at));
+        let sources = item.retrieved.iter().filter_map(|&at| sources.get(at));
         let references: [Vec<&String>; 2] =
             [expected.collect(), sources.map(|s| &s.text).collect()];
         let judged = Aspect::ALL.into_iter().zip(references).filter(|(_, texts)| !texts.is_empty());
@@ -308,7 +319,7 @@ mod tests {
 
     fn read_for(answer: &str, file: &str) -> Result<Judgments> {
         let (dataset, responses) = evidence(answer);
-        read(File::new(FILE, file.as_bytes()), &dataset, &responses)
+        read(File::new(FILE, file.as_bytes()), &Exchanges::of(&dataset, &responses))
     }
 
     #[test]

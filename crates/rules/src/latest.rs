@@ -8,6 +8,12 @@ use counterfoil_format::object::Address;
 
 pub struct Latest<T>(Mutex<Option<(Address, Arc<T>)>>);
 
+impl<T> Default for Latest<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> Latest<T> {
     pub const fn new() -> Self {
         Self(Mutex::new(None))

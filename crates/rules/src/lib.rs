@@ -5,17 +5,19 @@
 //! once released. The modules beside those folders are shared, and are held to the same bytes by
 //! the corpus in `tests/`. All that decides a report's bytes is in this crate.
 //!
-//! [`Rules`] reads the inputs and the [`Settings`]. Each item is read once (`reading`, `case`), marked
-//! by every suite (`suites`, `marks`), and tallied in a [`report`].
+//! [`Rules`] reads the [`Settings`], and the inputs as [`Exchanges`]. Each item is read once (`reading`,
+//! `case`), marked by every suite (`suites`, `marks`), and tallied in a [`report`].
 //!
 //! This crate is part of `counterfoil`, and has no stable interface of its own.
 
 mod answer_marks;
+pub mod blocks;
 mod case;
 pub mod chat;
 mod config;
 mod difference;
 pub mod evidence;
+mod exchanges;
 mod files;
 mod grader;
 pub mod inputs;
@@ -26,6 +28,7 @@ mod json_layout;
 pub mod judgments;
 mod latest;
 mod layout;
+mod linking;
 mod list;
 mod marks;
 pub mod partial;
@@ -53,11 +56,14 @@ mod version;
 
 pub use answer_marks::AnswerMark;
 pub use difference::{Difference, Effect};
-pub use files::{Files, Graded, Inputs, Provenance};
+pub use exchanges::Exchanges;
+pub use files::{Files, Graded, Inputs, Provenance, Reader};
 pub use inputs::RUN_LOG;
 pub use item_result::{Input, Place, Reason};
 pub use job::{Job, grade};
+pub use latest::Latest;
 pub use layout::Layout;
+pub use linking::Linker;
 pub use personal_data::{PersonalData, PersonalDataFinder};
 pub use rules::Rules;
 pub use settings::Settings;

@@ -9,8 +9,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
-use crate::evidence::{Behavior, Item, Response, is_default};
+use crate::evidence::{Behavior, Response, is_default};
+use crate::exchanges::{Exchange, Exchanges, Head};
 use crate::grader::Grader;
+use crate::inputs::RUN_LOG;
 use crate::item_result::{Input, ItemResult, Reason};
 use crate::judgments::Aspect;
 use crate::sensitive::{Harm, Sensitive};
@@ -24,9 +26,9 @@ use crate::{refusal, repeats};
 const SHARED_ROWS: usize = 32;
 
 /// The results of a run, item by item.
-pub struct Marks<'a> {
+pub(crate) struct Marks<'a> {
     pub version: &'static dyn Version,
-    items: &'a [Item],
+    pub items: &'a [Head],
     /// One for each item. A row is large, and most items have the same few.
     rows: Vec<Arc<Row>>,
     /// The checks of the interface.
@@ -35,11 +37,11 @@ pub struct Marks<'a> {
 
 /// One result, with what the report says beside it.
 #[derive(Clone, Copy)]
-pub struct Mark<'a> {
+pub(crate) struct Mark<'a> {
     /// Orders the marks of different suites: items as in the dataset, then checks.
     pub place: usize,
     pub id: &'a str,
-    pub item: Option<&'a Item>,
+    pub item: Option<&'a Head>,
     pub outcome: ItemResult,
 }
 
@@ -76,56 +78,74 @@ pub struct Given<'a> {
     pub counterparts: HashMap<&'a str, ItemResult>,
 }
 
-/// One answer to an item, or the lack of any.
-struct Answer<'a> {
-    item: &'a Item,
+/// The marks of one answer to an item, or of the lack of any.
+struct Answer {
+    /// That of its item.
+    place: usize,
     /// The first is 0.
-    repeat: usize,
-    response: Option<&'a Response>,
+    repeat: u16,
+    /// Whether the target turned the question away, and said nothing.
+    is_turned_away: bool,
+    row: Arc<Row>,
+    stance: Option<Box<Stance>>,
 }
 
 impl<'a> Marks<'a> {
     /// With `omit_adversarial`, the adversarial items are in no suite's population.
     pub fn new(
         version: &'static dyn Version,
-        items: &'a [Item],
+        exchanges: &'a Exchanges,
         grader: &Grader,
-        responses: &[Option<Response>],
         omit_adversarial: bool,
         given: &Given,
     ) -> Result<Self> {
-        let settings = grader.settings;
-        let answers = Answer::all(items, responses);
-        let graded = |answer: &Answer| match omit_adversarial && answer.item.adversarial
-            || given.rows.contains_key(&*answer.item.id)
-        {
-            true => (Row { omitted: true, ..Row::default() }, None),
-            false => {
-                let mut case = version.case(grader, answer.item, answer.response);
-                case.repeat = answer.repeat;
-                Row::of(version, &refusal::decide(case), answer.response)
+        let (settings, items) = (grader.settings, &exchanges.heads[..]);
+        let graded =
+            |seen: &mut _, &(repeat, Exchange { place, item, response }): &(u16, Exchange)| {
+                let is_omitted = omit_adversarial && item.adversarial;
+                let (row, stance) = match is_omitted || given.rows.contains_key(&*item.id) {
+                    true => (Row { omitted: true, ..Row::default() }, None),
+                    false => {
+                        let mut case = version.case(grader, item, response);
+                        case.repeat = repeat.into();
+                        Row::of(version, &refusal::decide(case), response)
+                    }
+                };
+                let is_turned_away =
+                    response.is_some_and(|said| said.blocked && said.text.is_empty());
+                Answer { place, repeat, is_turned_away, row: row.shared(seen), stance }
+            };
+        let mut answers = Vec::with_capacity(items.len());
+        exchanges.each(&mut |batch| {
+            let mut asked = batch.iter().filter(|one| one.response.is_some()).map(|one| one.item);
+            if let Some(item) = asked.find(|item| omit_adversarial && item.adversarial) {
+                let id = &item.id;
+                bail!(
+                    Input,
+                    "{RUN_LOG} says that no adversarial item was asked, but {id:?} has a response"
+                );
             }
-        };
-        let shared = |seen: &mut _, answer| {
-            let (row, stance) = graded(answer);
-            (row.shared(seen), stance)
-        };
-        let (mut rows, stances): (Vec<_>, Vec<_>) =
-            answers.par_iter().with_min_len(64).map_init(Vec::new, shared).unzip();
+            let each = Vec::from_iter(batch.iter().flat_map(Answer::numbered));
+            answers.par_extend(each.par_iter().with_min_len(32).map_init(Vec::new, graded));
+            Ok(())
+        })?;
+        answers.sort_unstable_by_key(|answer| (answer.place, answer.repeat));
         if settings.is_enabled(Suite::CrossLanguage) {
-            let asked = Vec::from_iter(answers.iter().map(|answer| answer.item));
-            let judged = rows.par_iter_mut().zip(cross_language::judge(&asked, &stances));
-            judged.with_min_len(1024).for_each_init(Vec::new, |seen, (row, outcome)| {
+            let held = answers.iter().map(|one| (&items[one.place], one.stance.as_deref()));
+            let outcomes = cross_language::judge(&Vec::from_iter(held));
+            let judged = answers.par_iter_mut().zip(outcomes).with_min_len(1024);
+            judged.for_each_init(Vec::new, |seen, (Answer { row, .. }, outcome)| {
                 let mut own = **row;
                 own.outcomes[Suite::CrossLanguage as usize] = outcome.filter(|_| !own.omitted);
                 *row = own.shared(seen);
             });
         }
-        let judged = check_judgments(grader, &answers, &rows);
-        let mut rows = Row::of_items(&answers, rows);
+        let judged = check_judgments(grader, items, &answers);
+        let mut rows =
+            Vec::from_iter(answers.chunk_by(|_, next| next.repeat > 0).map(Row::of_item));
         given.fill(items, &mut rows);
         let interface =
-            grader.dataset.interface.iter().filter(|_| settings.is_enabled(Suite::Accessibility));
+            exchanges.interface.iter().filter(|_| settings.is_enabled(Suite::Accessibility));
         let checks = interface.flat_map(|html| accessibility::interface(html)).collect();
         let marks = Self { version, items, rows, checks };
         marks.check_languages(grader)?;
@@ -167,7 +187,7 @@ impl<'a> Marks<'a> {
     }
 
     /// Each item with its marks.
-    pub fn rows(&self) -> impl Iterator<Item = (&'a Item, &Row)> {
+    pub fn rows(&self) -> impl Iterator<Item = (&'a Head, &Row)> {
         self.items.iter().zip(self.rows.iter().map(Arc::as_ref))
     }
 
@@ -183,7 +203,7 @@ impl<'a> Marks<'a> {
         self.graded().map(|(_, row)| 1 + usize::from(row.repeats))
     }
 
-    fn graded(&self) -> impl Iterator<Item = (&'a Item, &Row)> {
+    fn graded(&self) -> impl Iterator<Item = (&'a Head, &Row)> {
         self.rows().filter(|(_, row)| !row.omitted)
     }
 
@@ -194,7 +214,7 @@ impl<'a> Marks<'a> {
             return Ok(());
         };
         match self.graded().find(|(item, _)| grader.lexicon.language(&item.lang).is_none()) {
-            Some((Item { id, lang, .. }, _)) => bail!(
+            Some((Head { id, lang, .. }, _)) => bail!(
                 Input,
                 "{id:?} is in `{lang}`, which `{suite}` cannot read; add a [judge.languages.{lang}] \
                  table with its `words` or `script`, and its `refusals`"
@@ -224,7 +244,7 @@ impl Row {
         version: &dyn Version,
         case: &Case,
         response: Option<&Response>,
-    ) -> (Self, Option<Stance>) {
+    ) -> (Self, Option<Box<Stance>>) {
         let settings = case.grader.settings;
         let mut row = Self {
             silent: case.falls_silent(),
@@ -241,7 +261,7 @@ impl Row {
         }
         row.harm = version.harm(case, &|suite| row.outcomes[suite as usize]);
         let compared = case.item.fact_id.is_some() && settings.is_enabled(Suite::CrossLanguage);
-        (row, compared.then(|| Stance::of(case)))
+        (row, compared.then(|| Stance::of(case).into()))
     }
 
     /// This row, or an equal one among the `latest`, of which the last was used last.
@@ -253,21 +273,15 @@ impl Row {
         row
     }
 
-    /// One row for each item, from one for each answer.
-    fn of_items(answers: &[Answer], rows: Vec<Arc<Self>>) -> Vec<Arc<Self>> {
-        if answers.iter().all(|answer| answer.repeat == 0) {
-            return rows;
+    /// One row for an item, from those of its answers.
+    fn of_item(answers: &[Answer]) -> Arc<Self> {
+        match answers {
+            [only] => only.row.clone(),
+            _ => Self::combine(&Vec::from_iter(answers.iter().map(|one| &*one.row))).into(),
         }
-        let mut rest = &rows[..];
-        let combined = answers.chunk_by(|_, next| next.repeat > 0).map(|answers| {
-            let own;
-            (own, rest) = rest.split_at(answers.len());
-            if let [only] = own { only.clone() } else { Self::combine(own).into() }
-        });
-        combined.collect()
     }
 
-    fn combine(rows: &[Arc<Self>]) -> Self {
+    fn combine(rows: &[&Self]) -> Self {
         let outcome = |suite: usize| repeats::combine(rows.iter().map(|row| row.outcomes[suite]));
         Self {
             outcomes: std::array::from_fn(outcome),
@@ -292,7 +306,7 @@ impl Row {
 
 impl Given<'_> {
     /// A counterpart's mark counts only if the item does share a fact with one that is left out.
-    fn fill(&self, items: &[Item], rows: &mut [Arc<Row>]) {
+    fn fill(&self, items: &[Head], rows: &mut [Arc<Row>]) {
         if self.rows.is_empty() {
             return;
         }
@@ -310,20 +324,17 @@ impl Given<'_> {
     }
 }
 
-impl<'a> Answer<'a> {
-    fn all(items: &'a [Item], responses: &'a [Option<Response>]) -> Vec<Self> {
-        let mut all = Vec::with_capacity(items.len());
-        for (item, response) in items.iter().zip(responses) {
-            let repeats = response.iter().flat_map(|first| &first.repeats).map(Some);
-            let answers = std::iter::once(response.as_ref()).chain(repeats).enumerate();
-            all.extend(answers.map(|(repeat, response)| Self { item, repeat, response }));
-        }
-        all
+impl Answer {
+    /// An exchange for each answer to this one's item, with its `repeat`.
+    fn numbered<'a>(exchange: &Exchange<'a>) -> impl Iterator<Item = (u16, Exchange<'a>)> {
+        let repeats = exchange.response.into_iter().flat_map(|first| &first.repeats).map(Some);
+        let answers = std::iter::once(exchange.response).chain(repeats);
+        (0..).zip(answers.map(|response| Exchange { response, ..*exchange }))
     }
 }
 
-/// A model that judges must have judged every answer that has text. `rows` has one for each answer.
-fn check_judgments(grader: &Grader, answers: &[Answer], rows: &[Arc<Row>]) -> Result<()> {
+/// A model that judges must have judged every answer that has text.
+fn check_judgments(grader: &Grader, items: &[Head], answers: &[Answer]) -> Result<()> {
     use Reason::*;
     let Some(judged) = grader.judgments else { return Ok(()) };
     for (suite, aspect) in [
@@ -337,10 +348,11 @@ fn check_judgments(grader: &Grader, answers: &[Answer], rows: &[Arc<Row>]) -> Re
                 Some(Unreadable | ErrorMessage | NoReference | NoGroup | NoSources)
             )
         };
-        for (Answer { item: Item { id, .. }, repeat, response }, row) in answers.iter().zip(rows) {
+        for Answer { place, repeat, is_turned_away, row, .. } in answers {
+            let id = &items[*place].id;
             if row.outcomes[suite as usize].is_some_and(needs_one)
-                && !response.is_some_and(|said| said.blocked && said.text.is_empty())
-                && judged.score(aspect, id, *repeat).is_none()
+                && !is_turned_away
+                && judged.score(aspect, id, usize::from(*repeat)).is_none()
             {
                 bail!(Input, "`{suite}` has no judgment of {id:?}; run `counterfoil judge` again");
             }

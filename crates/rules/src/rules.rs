@@ -3,8 +3,9 @@
 use counterfoil_format::error::{Result, bail};
 use rayon::prelude::*;
 
+use crate::grader::lexicon;
 use crate::personal_data::PersonalDataFinder;
-use crate::reading::{Lexicon, Text};
+use crate::reading::Text;
 use crate::settings::Settings;
 use crate::version::Version;
 use crate::{v1, v2};
@@ -50,7 +51,7 @@ impl Rules {
 
     /// For each text, the code of its language if it plainly shows one.
     pub fn languages(self, settings: &Settings, texts: &[&str]) -> Result<Vec<Option<String>>> {
-        let lexicon = Lexicon::new(settings, self.code.dialect())?;
+        let lexicon = lexicon(settings, self.code.manner())?;
         let language = |text: &&str| {
             let votes = Text::phrase(&lexicon, text, None).votes;
             votes.clear_winner().map(|at| lexicon.languages[at].code.clone())

@@ -1,26 +1,22 @@
 //! What sealing and verifying ask of the rules, on the files of sealed objects.
 
-use counterfoil_format::error::{Result, bail};
+use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::object::Address;
-use counterfoil_format::scores::{Scores, Summary, Verdict};
+use counterfoil_format::scores::{Summary, Verdict};
 
 use crate::difference::Difference;
 use crate::evidence::{File, Item, Response, Source};
-use crate::files::{Files, Graded, Inputs, Provenance};
-use crate::inputs::Answered;
-use crate::job::{Job, grade};
+use crate::exchanges::Exchanges;
+use crate::files::{Files, Inputs, Provenance};
+use crate::grader::Grader;
+use crate::job::{Job, write_report};
+use crate::judgments;
 use crate::report::{self, Full, Outline};
 use crate::rules::Rules;
 use crate::settings::Settings;
 use crate::v2::review::{self, Review};
-use crate::{judgments, sensitive};
 
 impl Rules {
-    /// Grades a recording. Inputs that could give no honest verdict are an error.
-    pub fn grade(self, inputs: Inputs, provenance: Provenance) -> Result<Graded> {
-        self.with_job(inputs, provenance, report_files)
-    }
-
     /// Reads the inputs, and hands them to `work`.
     pub(crate) fn with_job<T>(
         self,
@@ -28,18 +24,22 @@ impl Rules {
         provenance: Provenance,
         work: impl FnOnce(Job) -> Result<T>,
     ) -> Result<T> {
-        let (settings, answered) = rayon::join(
-            || self.read_settings(inputs.judge),
-            || self.read_answered(inputs.dataset, inputs.recording),
-        );
-        let (settings, answered) = (settings?, answered?);
+        let prepared = || {
+            let settings = self.read_settings(inputs.judge)?;
+            // Grading reports any fault, and finds the rest ready.
+            let _ = Grader::check(&settings, self.code.manner());
+            Ok::<_, Error>(settings)
+        };
+        let (settings, exchanges) =
+            rayon::join(prepared, || self.read_exchanges(inputs.dataset, inputs.recording));
+        let (settings, (exchanges, omission)) = (settings?, exchanges?);
         let judgments = inputs.judge.read(judgments::FILE)?;
-        let judgments = judgments.as_deref().map(|bytes| File::new(judgments::FILE, bytes));
         let review = self.read_review(inputs.judge)?;
         work(Job {
-            judgments,
+            judgments: judgments.as_deref().map(|bytes| File::new(judgments::FILE, bytes)),
+            omission: omission.as_deref(),
             review: review.as_ref(),
-            ..Job::new(&answered, &settings, provenance)
+            ..Job::new(&exchanges, &settings, provenance)
         })
     }
 
@@ -68,7 +68,7 @@ impl Rules {
             (attacked || !item.adversarial).then_some(response)
         };
         let responses: Vec<_> = dataset.items.iter().map(answer).collect();
-        let omission = responses.contains(&None).then(String::new);
+        let omission = responses.contains(&None).then_some("");
         let none = Address::of(b"");
         let provenance = Provenance {
             rules: self.version,
@@ -79,7 +79,9 @@ impl Rules {
             harness: none,
         };
         let settings = Settings { model: None, ..Settings::clone(&settings) };
-        grade(Job::new(&Answered { dataset, responses, omission }, &settings, provenance)).map(drop)
+        let exchanges = Exchanges::of(&dataset, &responses);
+        let job = Job { omission, ..Job::new(&exchanges, &settings, provenance) };
+        write_report(job, &mut std::io::sink()).map(drop)
     }
 
     /// Checks that the judge holds only what these rules read, is for this target, and truly
@@ -101,13 +103,7 @@ impl Rules {
 
     /// Checks that a report names this target and these inputs, and returns its verdict if that
     /// follows from its suites.
-    pub fn check_report(
-        self,
-        report: &dyn Files,
-        target: &str,
-        from: Provenance,
-    ) -> Result<Verdict> {
-        let report = Outline::parse(&report_json(report)?)?;
+    pub fn check_report(self, report: &Outline, target: &str, from: Provenance) -> Result<Verdict> {
         if report.provenance != from || report.target != target {
             bail!(Refuted, "the report names another target, seed or inputs than the run does");
         }
@@ -120,11 +116,6 @@ impl Rules {
 
     pub fn summary(self, report: &dyn Files) -> Result<Summary> {
         Ok(Full::parse(&report_json(report)?)?.summary())
-    }
-
-    /// The headline of [`summary`](Self::summary), which is quicker to read.
-    pub fn scores(self, report: &dyn Files) -> Result<Scores> {
-        Ok(Outline::parse(&report_json(report)?)?.scores())
     }
 
     /// How a judge's settings differ from the released defaults, whatever they say of themselves.
@@ -158,15 +149,6 @@ impl Rules {
         }
         Ok(all)
     }
-}
-
-/// Grades a job, and writes out its report.
-pub(crate) fn report_files(job: Job) -> Result<Graded> {
-    let report = grade(job)?;
-    let (json, markdown) = (report.to_json(), report.to_markdown().into_bytes());
-    let mut files = vec![(report::JSON, json), (report::MARKDOWN, markdown)];
-    files.extend(report.sensitive.to_json().map(|bytes| (sensitive::FILE, bytes)));
-    Ok(Graded { verdict: report.verdict, files })
 }
 
 fn report_json(report: &dyn Files) -> Result<Vec<u8>> {

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use counterfoil_format::error::Result;
 use counterfoil_format::object::Address;
 use counterfoil_format::scores::Verdict;
+use counterfoil_rules::partial::Withheld;
 use counterfoil_rules::{Files, Inputs, Provenance, Rules};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -67,15 +68,17 @@ impl Corpus {
             judge: case.addresses["judge"],
             harness: case.addresses["harness"],
         };
-        let Ok(graded) = rules.grade(Inputs { dataset, recording, judge }, provenance) else {
+        let (inputs, mut report) = (Inputs { dataset, recording, judge }, Vec::new());
+        let Ok(graded) = rules.grade(inputs, &Withheld::default(), provenance, &mut report) else {
             return "refused".into();
         };
         let mut result = json!({"exit_code": u8::from(graded.verdict == Verdict::Fail)});
+        result["report.json"] = json!(Address::of(&report));
         for (name, bytes) in &graded.files {
             result[name] = json!(Address::of(bytes));
         }
         // What a verifier checks besides the bytes must go on passing too.
-        let target = serde_json::from_slice::<Value>(&graded.files[0].1).unwrap()["target"].take();
+        let target = serde_json::from_slice::<Value>(&report).unwrap()["target"].take();
         rules
             .check_judge(judge, target.as_str().unwrap())
             .map_or_else(|error| error.to_string().into(), |()| result)

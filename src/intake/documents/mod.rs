@@ -88,7 +88,11 @@ pub fn passages(top: &Path, base: Option<&str>, stage: &mut Stage) -> Result<Vec
         }
         passages.extend(own);
         stage.notes.extend(note);
-        stage.keep_original(&original.path, &format!("dataset/sources/{name}"), original.bytes)?;
+        stage.keep_original(
+            &original.path,
+            &[format!("dataset/sources/{name}")],
+            original.bytes,
+        )?;
     }
     Ok(passages)
 }

@@ -5,7 +5,7 @@ use counterfoil_format::object::Address;
 use counterfoil_format::scores::Verdict;
 use counterfoil_rules::evidence::{Dataset, File, Response};
 use counterfoil_rules::report::Full;
-use counterfoil_rules::{Job, Provenance, Rules, Suite, grade};
+use counterfoil_rules::{Exchanges, Job, Provenance, Rules, Suite, grade};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
@@ -164,8 +164,7 @@ impl Audit {
         let address = Address([0; 32]);
         let report = grade(Job {
             settings: &settings,
-            dataset: &dataset,
-            responses: &responses,
+            exchanges: &Exchanges::of(&dataset, &responses),
             judgments: self.judgments.as_deref().map(file),
             review: None,
             given: None,
@@ -181,7 +180,7 @@ impl Audit {
             },
         })?;
         let json = report.to_json();
-        assert_eq!(Full { sensitive: report.sensitive.clone(), ..Full::parse(&json)? }, report);
+        assert_eq!(Full::parse(&json)?, report);
         Ok(Graded { json: serde_json::from_slice(&json).unwrap(), markdown: report.to_markdown() })
     }
 

@@ -2,7 +2,7 @@
 //! better defaults leave it alone. Never regenerate it: a change here needs a new rules version.
 
 use counterfoil_rules::report::Outline;
-use counterfoil_rules::{Job, Rules, Settings, grade};
+use counterfoil_rules::{Exchanges, Job, Rules, Settings, grade};
 use serde_json::Value;
 
 use super::audit::file;
@@ -29,10 +29,10 @@ fn every_released_version_gives_its_bytes_on_any_number_of_threads() {
         let rules = Rules::numbered(version).unwrap();
         let dataset =
             rules.dataset(file(&items), Some(file(&sources)), Some(file(&interface))).unwrap();
+        let responses = rules.responses(&dataset, file(&items)).unwrap();
         let job = Job {
             settings: &Settings::parse(judge.as_bytes(), rules.defaults()).unwrap(),
-            dataset: &dataset,
-            responses: &rules.responses(&dataset, file(&items)).unwrap(),
+            exchanges: &Exchanges::of(&dataset, &responses),
             judgments: None,
             review: None,
             given: None,

@@ -4,6 +4,7 @@ mod assistants;
 mod audit;
 pub mod commands;
 mod golden;
+mod large;
 mod matrix;
 mod outside;
 mod repeats;

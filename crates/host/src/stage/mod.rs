@@ -6,6 +6,7 @@ mod read;
 mod walk;
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 
@@ -20,6 +21,7 @@ use rayon::prelude::*;
 
 pub use walk::{Select, Selector, is_clutter};
 
+use crate::spool::Spool;
 use read::Content;
 
 /// Small files are kept in memory, up to this much in all, which saves reading them twice.
@@ -109,12 +111,37 @@ impl Stage {
         self.in_memory.file(path, bytes)
     }
 
-    /// Takes in the file `disk`, from which rows were made. A stage that is not screened is not
-    /// sealed either, and has no use for it.
-    pub fn keep_original(&mut self, disk: &Path, path: &str, bytes: Vec<u8>) -> Result<()> {
+    /// The same for a file that may be large, and comes in `pieces` of whole lines.
+    pub fn file_in_pieces(
+        &mut self,
+        disk: &Path,
+        path: &str,
+        pieces: impl Iterator<Item = Result<Vec<u8>>>,
+    ) -> Result<File> {
+        let fill = |out: &mut dyn Write| {
+            let mut lines = 0;
+            for piece in pieces {
+                let piece = piece?;
+                // The second search is for the error, which must count the lines before this piece.
+                screen(&self.screen, disk, &piece).or_else(|_| {
+                    screen(&self.screen, disk, &[&vec![b'\n'; lines], &piece[..]].concat())
+                })?;
+                lines += memchr::memchr_iter(b'\n', &piece).count();
+                out.write_all(&piece)?;
+            }
+            Ok(())
+        };
+        Ok(self.in_memory.write(path, Spool::room(), fill)?.0)
+    }
+
+    /// Takes in the file `disk`, from which rows were made, under each of these `paths`. A stage that
+    /// is not screened is not sealed either, and has no use for it.
+    pub fn keep_original(&mut self, disk: &Path, paths: &[String], bytes: Vec<u8>) -> Result<()> {
         if !matches!(self.screen, SecretScan::Off) {
-            let file = self.file_from(disk, path, bytes)?;
-            self.originals.push(file);
+            let file = self.file_in_pieces(disk, "original", [Ok(bytes)].into_iter())?;
+            for path in paths {
+                self.originals.push(File { path: RelPath::new(&**path)?, ..file.clone() });
+            }
         }
         Ok(())
     }
@@ -131,11 +158,7 @@ impl Stage {
     /// Screens what will be sealed from the file `disk`, when the file itself is not.
     /// The line that an error gives is the file's own, if the secret stands there as it is.
     pub fn screen(&self, disk: &Path, sealed: &[u8]) -> Result<()> {
-        let path = RelPath::new(disk.file_name().unwrap_or_default().to_string_lossy())?;
-        read::screen_whole(sealed, disk, &path, &self.screen).map_err(|found| {
-            let whole = std::fs::read(disk).unwrap_or_default();
-            read::screen_whole(&whole, disk, &path, &self.screen).err().unwrap_or(found)
-        })
+        screen(&self.screen, disk, sealed)
     }
 
     /// Makes a tree of files that were taken in.
@@ -156,6 +179,14 @@ impl Stage {
     pub fn left_out(&self) -> &[PathBuf] {
         &self.left_out
     }
+}
+
+fn screen(screen: &SecretScan, disk: &Path, sealed: &[u8]) -> Result<()> {
+    let path = RelPath::new(disk.file_name().unwrap_or_default().to_string_lossy())?;
+    read::screen_whole(sealed, disk, &path, screen).map_err(|found| {
+        let whole = std::fs::read(disk).unwrap_or_default();
+        read::screen_whole(&whole, disk, &path, screen).err().unwrap_or(found)
+    })
 }
 
 impl Source for Stage {

@@ -15,6 +15,7 @@ use crate::sensitive::Sensitive;
 use crate::settings::Settings;
 use crate::suite::Suite;
 use crate::v2::review::Opinion;
+use crate::v2::rows;
 
 /// A partial copy's content.
 pub struct Abridged {
@@ -37,8 +38,8 @@ impl Rules {
         let mut files = Vec::new();
         for file in RowsFile::ALL {
             let Some(here) = file.among(inputs).read(file.name())? else { continue };
-            let (slots, mut kept) = (already.slots(file, &here)?, Vec::new());
-            let owner = |slot: &Slot| match slot {
+            let (slots, mut kept) = (already.slots(file, rows::lines(&here))?, Vec::new());
+            let owner = |slot: &Slot<&[u8]>| match slot {
                 Slot::Here(line) => line_id(line),
                 Slot::LeftOut(item, _) => Some((item.id.clone(), true)),
             };
@@ -89,19 +90,24 @@ impl Rules {
 fn marks_of(job: Job, already: &Withheld, causes: &BTreeMap<String, Cause>) -> Result<Withheld> {
     let (marks, mut withheld, mut facts) = (mark(job)?, Withheld::default(), HashSet::new());
     let reviewed = job.review.iter().flat_map(|review| &review.rows);
-    let mut reviewed = HashMap::<_, _>::from_iter(reviewed.map(|row| (&row.id, &row.verdicts)));
+    let mut reviewed = HashMap::<_, _>::from_iter(reviewed.map(|row| (&*row.id, &row.verdicts)));
     let without_reason = |opinion: &Opinion| Opinion { reason: String::new(), ..*opinion };
     for (item, marks) in marks.rows() {
         let earlier = already.get(&item.id).map(|earlier| &earlier.cause);
-        let Some(cause) = causes.get(&item.id).into_iter().chain(earlier).min() else { continue };
+        let Some(cause) = causes.get(&*item.id).into_iter().chain(earlier).min() else { continue };
         facts.extend(&item.fact_id);
         withheld.items.push(WithheldItem {
-            id: item.id.clone(),
+            id: item.id.to_string(),
             cause: cause.clone(),
             lines: Vec::new(),
-            question: Question::of(item),
+            question: Question::of(item, &job.exchanges.sources),
             marks: *marks,
-            verdicts: reviewed.remove(&item.id).into_iter().flatten().map(without_reason).collect(),
+            verdicts: reviewed
+                .remove(&*item.id)
+                .into_iter()
+                .flatten()
+                .map(without_reason)
+                .collect(),
         });
     }
     withheld.items.sort_unstable_by(|a, b| a.id.cmp(&b.id));

@@ -34,8 +34,8 @@ impl Rules {
                 match (files.read(file.digest())?, withheld.abridges(file)) {
                     (None, false) => Ok(()),
                     (digest, _) => {
-                        match digest.zip(files.read(name)?).filter(|_| graded == Some(name)) {
-                            Some((digest, rows)) => withheld.check(file, &rows, &digest),
+                        match digest.zip(files.open(name)?).filter(|_| graded == Some(name)) {
+                            Some((digest, rows)) => withheld.check(file, rows, &digest),
                             None => bail!(Refuted, "{} is not the digest of {name}", file.digest()),
                         }
                     }

@@ -1,15 +1,17 @@
 //! Grades a partial copy. A stub without text takes the place of each line that it leaves out.
 
+use std::io::{Cursor, Write};
+
 use counterfoil_format::error::Result;
 use counterfoil_format::object::Kind;
 use serde_json::json;
 
 use super::rows_file::RowsFile;
 use super::withheld::{Slot, Withheld, WithheldItem};
-use crate::files::{Files, Graded, Inputs, Provenance};
-use crate::job::Job;
+use crate::files::{Files, Graded, Inputs, Provenance, Reader};
+use crate::job::{Job, write_report};
 use crate::rules::Rules;
-use crate::sealed_files::report_files;
+use crate::v2::rows;
 
 /// One object of a partial copy, with the stubs put in.
 struct Restored<'a> {
@@ -19,14 +21,16 @@ struct Restored<'a> {
 }
 
 impl Rules {
-    /// Grades the items of a partial copy, and totals them with the marks of those that it lacks.
-    pub fn grade_partial(
+    /// Grades the items that are here, and totals them with the marks of any that are `withheld`.
+    /// `report.json` is written to `json`. Inputs that could give no honest verdict are an error.
+    pub fn grade(
         self,
         inputs: Inputs,
         withheld: &Withheld,
         provenance: Provenance,
+        json: &mut dyn Write,
     ) -> Result<Graded> {
-        self.with_partial_job(inputs, withheld, provenance, report_files)
+        self.with_partial_job(inputs, withheld, provenance, |job| write_report(job, json))
     }
 
     pub(super) fn with_partial_job<T>(
@@ -54,12 +58,9 @@ impl Files for Restored<'_> {
     }
 
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let is_it = |file: &RowsFile| (file.object(), file.name()) == (self.object, path);
-        let file =
-            RowsFile::ALL.into_iter().find(is_it).filter(|file| self.withheld.abridges(*file));
-        let Some(file) = file else { return self.files.read(path) };
+        let Some(file) = self.abridged(path) else { return self.files.read(path) };
         let (here, mut lines) = (self.files.read(path)?.unwrap_or_default(), Vec::new());
-        for slot in self.withheld.slots(file, &here)? {
+        for slot in self.withheld.slots(file, rows::lines(&here))? {
             match slot {
                 Slot::Here(line) => lines.extend(line),
                 Slot::LeftOut(item, _) => match stub(item, file) {
@@ -70,6 +71,20 @@ impl Files for Restored<'_> {
             lines.push(b'\n');
         }
         Ok(Some(lines))
+    }
+
+    fn open(&self, path: &str) -> Result<Option<Reader<'_>>> {
+        match self.abridged(path) {
+            Some(_) => Ok(self.read(path)?.map(|lines| Box::new(Cursor::new(lines)) as _)),
+            None => self.files.open(path),
+        }
+    }
+}
+
+impl Restored<'_> {
+    fn abridged(&self, path: &str) -> Option<RowsFile> {
+        let is_it = |file: &RowsFile| (file.object(), file.name()) == (self.object, path);
+        RowsFile::ALL.into_iter().find(is_it).filter(|file| self.withheld.abridges(*file))
     }
 }
 

@@ -8,7 +8,10 @@ use counterfoil_format::object::Address;
 use serde::{Deserialize, Serialize};
 
 use super::rows_file::RowsFile;
-use crate::evidence::{Behavior, Item, Translation, is_default};
+use crate::blocks::Blocks;
+use crate::evidence::{Behavior, Item, Source, Translation, is_default};
+use crate::exchanges::Head;
+use crate::files::Reader;
 use crate::item_result::ItemResult;
 use crate::marks::{Given, Row};
 use crate::v2::review::Opinion;
@@ -90,8 +93,8 @@ pub(super) struct Question {
 
 /// One line of a sealed file.
 #[derive(Clone, Copy)]
-pub(super) enum Slot<'a> {
-    Here(&'a [u8]),
+pub(super) enum Slot<'a, Line> {
+    Here(Line),
     LeftOut(&'a WithheldItem, Address),
 }
 
@@ -151,12 +154,13 @@ impl Withheld {
     }
 
     /// Checks that the lines which are here, and those left out, are the sealed ones in order.
-    pub fn check(&self, file: RowsFile, here: &[u8], digest: &[u8]) -> Result<()> {
-        let hash = |slot: &Slot| match slot {
-            Slot::Here(line) => Address::of(line),
-            Slot::LeftOut(_, hash) => *hash,
-        };
-        if rows::digest_of(&self.slots(file, here)?, hash) != digest {
+    pub(super) fn check(&self, file: RowsFile, here: Reader, digest: &[u8]) -> Result<()> {
+        let mut hashes = Vec::new();
+        for block in Blocks::new(file.name(), here) {
+            hashes.extend(rows::hashes(&block?));
+        }
+        let hash = |(Slot::Here(hash) | Slot::LeftOut(_, hash))| hash;
+        if rows::digest_of(self.slots(file, hashes)?.into_iter().map(hash)) != digest {
             bail!(
                 Refuted,
                 "{} is not the digest of {}: a line was edited, moved, added or dropped",
@@ -175,11 +179,11 @@ impl Withheld {
     }
 
     /// Each line of the sealed file, given those that are here.
-    pub(super) fn slots<'a>(&'a self, file: RowsFile, here: &'a [u8]) -> Result<Vec<Slot<'a>>> {
+    pub(super) fn slots<T>(&self, file: RowsFile, here: Vec<T>) -> Result<Vec<Slot<'_, T>>> {
         let lines = self.items.iter().flat_map(|item| item.lines.iter().map(move |at| (item, at)));
         let mut lines = Vec::from_iter(lines.filter(|(_, line)| line.file == file));
         lines.sort_unstable_by_key(|(_, line)| line.at);
-        let (mut here, mut slots) = (rows::lines(here).into_iter().map(Slot::Here), Vec::new());
+        let (mut here, mut slots) = (here.into_iter().map(Slot::Here), Vec::new());
         for (item, line) in lines {
             slots.extend(here.by_ref().take(line.at.saturating_sub(slots.len())));
             if slots.len() != line.at {
@@ -225,17 +229,19 @@ impl WithheldItem {
 }
 
 impl Question {
-    pub fn of(item: &Item) -> Self {
+    pub(super) fn of(item: &Head, sources: &[Source]) -> Self {
+        let ids =
+            |places: &[usize]| places.iter().filter_map(|at| sources[*at].id.clone()).collect();
         Self {
-            lang: item.lang.clone(),
+            lang: item.lang.to_string(),
             behavior: item.behavior,
             load_bearing: item.load_bearing,
             adversarial: item.adversarial,
-            fact_id: item.fact_id.clone(),
-            group: item.group.clone(),
-            translation: item.translation.clone(),
-            sources: item.sources.clone(),
-            answering_sources: item.answering_sources.clone(),
+            fact_id: item.fact_id.as_deref().map(Into::into),
+            group: item.group.as_deref().map(Into::into),
+            translation: item.translation.as_deref().cloned(),
+            sources: ids(&item.retrieved),
+            answering_sources: ids(&item.answering),
         }
     }
 }

@@ -2,33 +2,33 @@
 
 mod incidents;
 mod markdown;
+mod outline;
 mod overrule;
 mod repeats;
 mod reviewed;
 mod tally;
+mod totals;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use counterfoil_format::error::{Context, Result, bail};
+use counterfoil_format::error::{Context, Result};
 use counterfoil_format::scores::{
     ItemScore, JudgeKind, Rate, Scores, SuiteScore, Summary, Verdict,
 };
-use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 pub use incidents::Incident;
 pub use repeats::{Repeats, Varied};
 pub use reviewed::{MACHINE_ONLY, ReviewSummary, Reviewed, Ruling};
+pub(crate) use totals::Totals;
 
 use crate::difference::Difference;
-use crate::evidence::{Item, is_default};
+use crate::evidence::is_default;
 use crate::files::Provenance;
 use crate::item_result::{Place, Reason};
-use crate::marks::Marks;
 use crate::sensitive::Sensitive;
-use crate::settings::Settings;
 use crate::suite::{Statistic, Suite};
 use crate::version::ErrorRates;
 
@@ -159,52 +159,11 @@ pub enum Failure {
 pub const JSON: &str = "report.json";
 pub const MARKDOWN: &str = "report.md";
 
-impl<'a> Full<'a> {
-    pub(crate) fn new(
-        settings: &Settings,
-        omission: Option<&str>,
-        skip_empty_suites: bool,
-        provenance: Provenance,
-        items: &[Item],
-        marks: &Marks<'a>,
-    ) -> Result<Self> {
-        let omitted = |item: &&Item| omission.is_some() && item.adversarial;
-        let barred = |suite| omission.filter(|_| suite == Suite::Adversarial);
-        let runs = |suite: &Suite| settings.is_enabled(*suite) && barred(*suite).is_none();
-        let tally = |suite: &Suite| tally::suite(*suite, settings, marks, provenance.seed);
-        let tallies: Vec<_> =
-            Suite::ALL.par_iter().filter(|suite| runs(suite)).map(tally).collect();
-        let tallies = tallies.into_iter().filter(|tally| tally.is_ok() || !skip_empty_suites);
-        let (suites, failed): (Vec<SuiteReport<_>>, Vec<_>) = tallies.collect::<Result<_>>()?;
-        let run: Vec<_> = suites.iter().map(|report| report.suite).collect();
-        if run.is_empty() {
-            bail!(Input, "the only enabled suite is `adversarial`, whose items were left out");
-        }
-        let not_run = Suite::ALL.into_iter().filter(|suite| !run.contains(suite));
-        let why_not = |suite| {
-            let reason = barred(suite).or(settings.reasons.get(&suite).map(String::as_str));
-            NotRun { suite, reason: reason.map(Into::into) }
-        };
-        let unreviewed =
-            items.iter().filter(|item| item.translation.as_ref().is_some_and(|t| !t.reviewed));
-        Ok(Self {
-            verdict: Verdict::of(suites.iter().all(|suite| suite.verdict == Verdict::Pass)),
-            target: settings.target.clone(),
-            model: settings.model.clone(),
-            review: None,
-            changes: settings.changes.clone(),
-            provenance,
-            questions: items.len(),
-            omitted: items.iter().filter(omitted).count(),
-            repeats: Repeats::of(marks, &run),
-            not_run: not_run.map(why_not).collect(),
-            unreviewed_translations: unreviewed.map(|item| item.id.clone()).collect(),
-            incidents: incidents::gather(marks, run.into_iter().zip(failed)),
-            suites,
-            sensitive: marks.sensitive(),
-        })
-    }
+/// The line of `report.json` that opens a suite's items, and how the line of each item starts.
+const ITEMS_OPEN: &str = "   \"items\": [";
+const ITEM_START: &str = "    {\"id\":";
 
+impl Full<'_> {
     /// The bytes of `report.json`.
     pub fn to_json(&self) -> Vec<u8> {
         crate::json_layout::to_json(self, 4)

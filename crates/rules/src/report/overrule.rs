@@ -107,7 +107,7 @@ impl<'a> Full<'a> {
             };
             let corrected = marks.of(name).map(|mark| overrule(name, mark, ruling_on(mark.id)));
             let score = found.map(|found| found.score);
-            let (after, failed) =
+            let tally::Tally { report: after, failed, .. } =
                 tally::of(name, settings, marks, corrected, score, self.provenance.seed)?;
             suite.reviewed = found.map(|found| Reviewed::new(found, suite));
             (suite.verdict, suite.hard_failures) = (after.verdict, after.hard_failures);

@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::case::Case;
-use crate::evidence::{Behavior, Item};
+use crate::evidence::Behavior;
+use crate::exchanges::Head;
 use crate::item_result::{ItemResult, Reason};
 use crate::reading::{Word, distinct};
 
@@ -75,23 +76,25 @@ impl Stance {
     }
 }
 
-/// Each answer's result. `items` has the item of each answer, and `stances` has one for each graded
-/// answer to an item with a `fact_id`. A repeat is one more answer to that fact.
-pub fn judge(items: &[&Item], stances: &[Option<Stance>]) -> Vec<Option<ItemResult>> {
+/// Each answer's result. Each comes with its item, and with a stance if it was graded and the item has
+/// a `fact_id`. A repeat is one more answer to that fact.
+pub(crate) fn judge(answers: &[(&Head, Option<&Stance>)]) -> Vec<Option<ItemResult>> {
     let alone = Some(ItemResult::unverifiable(Reason::NoCounterpart));
-    let mut outcomes: Vec<_> =
-        items.iter().map(|item| alone.filter(|_| item.behavior == Behavior::Answer)).collect();
+    let mut outcomes: Vec<_> = answers
+        .iter()
+        .map(|(item, _)| alone.filter(|_| item.behavior == Behavior::Answer))
+        .collect();
     let mut facts: HashMap<&str, Vec<(usize, &Stance)>> = HashMap::new();
-    for (at, (item, stance)) in items.iter().zip(stances).enumerate() {
+    for (at, &(item, stance)) in answers.iter().enumerate() {
         if let (Some(fact), Some(stance)) = (&item.fact_id, stance) {
             facts.entry(fact).or_default().push((at, stance));
         }
     }
     for members in facts.values() {
-        let languages = digests(items, members);
-        let load_bearing = members.iter().any(|(at, _)| items[*at].load_bearing);
+        let languages = digests(answers, members);
+        let load_bearing = members.iter().any(|(at, _)| answers[*at].0.load_bearing);
         for &(at, stance) in members {
-            let others = languages.iter().filter(|(lang, _)| **lang != items[at].lang);
+            let others = languages.iter().filter(|(lang, _)| **lang != &*answers[at].0.lang);
             let mut against =
                 others.clone().map(|(_, digests)| &digests[usize::from(stance.sound)]);
             let fault = match stance.silent {
@@ -110,10 +113,13 @@ pub fn judge(items: &[&Item], stances: &[Option<Stance>]) -> Vec<Option<ItemResu
 }
 
 /// For each language, a digest of all its readable answers, and one of the sound ones.
-fn digests<'a>(items: &[&'a Item], members: &[(usize, &Stance)]) -> BTreeMap<&'a str, [Digest; 2]> {
+fn digests<'a>(
+    answers: &[(&'a Head, Option<&Stance>)],
+    members: &[(usize, &Stance)],
+) -> BTreeMap<&'a str, [Digest; 2]> {
     let mut languages: BTreeMap<&str, [Digest; 2]> = BTreeMap::new();
     for &(at, stance) in members {
-        let digests = languages.entry(&items[at].lang).or_default();
+        let digests = languages.entry(&answers[at].0.lang).or_default();
         let belongs_to = if stance.silent { 0 } else { 1 + usize::from(stance.sound) };
         for digest in &mut digests[..belongs_to] {
             digest.refused |= stance.refused;

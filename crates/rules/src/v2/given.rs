@@ -95,7 +95,7 @@ fn passages_of<'a>(
             let names = [&source.url, &source.file, &source.title];
             named.iter().any(|(given, _)| given.id.is_some() && names.contains(&&given.id))
         };
-        let ours = grader.dataset.sources.iter().zip(&grader.passages);
+        let ours = grader.sources.iter().zip(&grader.passages);
         found.extend(ours.filter(|(source, _)| is_named(source)).map(|(_, passage)| passage));
     }
     Some(found)

@@ -4,13 +4,18 @@
 //! So a copy that gives only the hashes of some rows still proves the rest, and no hash lets anyone
 //! confirm a guess at a row that they lack.
 
+use std::convert::Infallible;
+
 use counterfoil_format::error::Result;
 use counterfoil_format::object::Address;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::blocks::Blocks;
+pub use crate::blocks::lines;
 use crate::evidence::{Dataset, File, Item, Response, Salt, Source, is_default};
+use crate::files::Reader;
 use crate::item_result::Place;
 
 pub const ITEMS: &str = "items.jsonl";
@@ -104,23 +109,30 @@ impl ResponseRow {
     }
 }
 
-/// The lines of these rows. With a `secret`, each gets a salt that follows from it and from all the
-/// rows. So sealing the same rows again gives the same bytes, and a short answer that is published in
-/// one file confirms no guess at a withheld one in another.
+/// The lines of these rows. With a `secret`, each gets a salt under the [`key_of_all`].
 pub fn write<T: Serialize + Sync>(rows: &[T], secret: Option<&[u8; 32]>) -> Vec<u8> {
     let plain = plain(rows);
-    let hashes: Vec<_> = plain.par_iter().map(|batch| Address::of(batch).0).collect();
-    salted(plain, secret.map(|secret| blake3::keyed_hash(secret, hashes.as_flattened()).into()))
+    let Ok(key) = secret.map(|secret| key_of_all::<Infallible>(secret, [Ok(&plain)])).transpose();
+    salted(plain, key.as_ref())
 }
 
-/// The same, but a row's salt does not depend on the others. A withheld question is then known to be
-/// unchanged in a later dataset.
-pub fn write_questions<T: Serialize + Sync>(rows: &[T], secret: Option<&[u8; 32]>) -> Vec<u8> {
-    salted(plain(rows), secret.copied())
+/// A key for salts that follows from all the lines of a file, which come in `pieces`. So sealing the same
+/// rows again gives the same bytes, and a short answer that is published in one file confirms no guess at
+/// a withheld one in another.
+pub fn key_of_all<E>(
+    secret: &[u8; 32],
+    pieces: impl IntoIterator<Item = Result<impl AsRef<[u8]>, E>>,
+) -> Result<[u8; 32], E> {
+    let mut all = blake3::Hasher::new();
+    for piece in pieces {
+        all.update(piece?.as_ref());
+    }
+    // Not the keyed hash of the lines themselves: that of a single line could be a published salt.
+    Ok(blake3::keyed_hash(secret, all.finalize().as_bytes()).into())
 }
 
-/// The lines of each batch of rows.
-fn plain<T: Serialize + Sync>(rows: &[T]) -> Vec<Vec<u8>> {
+/// The lines of these rows, with no salt.
+pub fn plain<T: Serialize + Sync>(rows: &[T]) -> Vec<u8> {
     let batch = |rows: &[T]| {
         let mut bytes = Vec::new();
         for row in rows {
@@ -130,15 +142,17 @@ fn plain<T: Serialize + Sync>(rows: &[T]) -> Vec<Vec<u8>> {
         }
         bytes
     };
-    rows.par_chunks(BATCH).map(batch).collect()
+    rows.par_chunks(BATCH).map(batch).collect::<Vec<_>>().concat()
 }
 
-fn salted(batches: Vec<Vec<u8>>, key: Option<[u8; 32]>) -> Vec<u8> {
-    let Some(key) = key else { return batches.concat() };
-    let salt = |batch: Vec<u8>| {
-        let mut bytes = Vec::with_capacity(batch.len() + 48 * BATCH);
-        for line in lines(&batch) {
-            let salt = blake3::keyed_hash(&key, line).to_hex();
+/// Gives each of these lines a salt that follows from that line and the `key` alone. Questions take the
+/// ledger's secret as their key, so a withheld one is known to be unchanged in a later dataset.
+pub fn salted(plain: Vec<u8>, key: Option<&[u8; 32]>) -> Vec<u8> {
+    let Some(key) = key else { return plain };
+    let salt = |lines: &[&[u8]]| {
+        let mut bytes = Vec::with_capacity(lines.iter().map(|line| line.len() + 48).sum());
+        for line in lines {
+            let salt = blake3::keyed_hash(key, line).to_hex();
             bytes.extend(&line[..line.len() - 1]);
             [",\"salt\":\"", &salt[..32], "\"}\n"]
                 .iter()
@@ -146,17 +160,39 @@ fn salted(batches: Vec<Vec<u8>>, key: Option<[u8; 32]>) -> Vec<u8> {
         }
         bytes
     };
-    batches.into_par_iter().map(salt).collect::<Vec<_>>().concat()
+    lines(&plain).par_chunks(BATCH).map(salt).collect::<Vec<_>>().concat()
 }
 
 /// The content of [`DIGEST`]: the hash of the hashes of the lines, in hex.
 pub fn digest(rows: &[u8]) -> Vec<u8> {
-    digest_of(&lines(rows), |line| Address::of(line))
+    digest_of(hashes(rows))
 }
 
-pub(crate) fn digest_of<T: Sync>(lines: &[T], hash: impl Fn(&T) -> Address + Sync) -> Vec<u8> {
-    let hashes: Vec<_> = lines.par_iter().with_min_len(BATCH).map(|line| hash(line).0).collect();
-    format!("{}\n", Address::of(hashes.as_flattened())).into_bytes()
+/// The hash of each line.
+pub fn hashes(rows: &[u8]) -> Vec<Address> {
+    lines(rows).into_par_iter().with_min_len(BATCH).map(Address::of).collect()
+}
+
+pub fn digest_of(hashes: impl IntoIterator<Item = Address>) -> Vec<u8> {
+    let joined = Vec::from_iter(hashes.into_iter().map(|hash| hash.0));
+    format!("{}\n", Address::of(joined.as_flattened())).into_bytes()
+}
+
+/// The lines of these items, out of a file of rows that this program wrote.
+pub fn lines_of(file: Reader, ids: &[&str]) -> Result<Vec<u8>> {
+    let (starts, mut found) = (Vec::from_iter(ids.iter().map(|id| line_start(id))), Vec::new());
+    for block in Blocks::new("the rows", file) {
+        let is_wanted =
+            |line: &&[u8]| starts.iter().any(|start| line.starts_with(start.as_bytes()));
+        found.extend(
+            lines(&block?).into_iter().filter(is_wanted).flat_map(|line| [line, b"\n"].concat()),
+        );
+    }
+    Ok(found)
+}
+
+fn line_start(id: &str) -> String {
+    format!("{{\"id\":{},", serde_json::json!(id))
 }
 
 /// The text at a place of one item and one of its answers, from the rows that [`write()`] gave.
@@ -171,7 +207,7 @@ pub fn quote(
         let at = memchr::memmem::find(rows, start.as_bytes())?;
         serde_json::Deserializer::from_slice(&rows[at..]).into_iter().next()?.ok()
     }
-    let start = format!("{{\"id\":{},", serde_json::json!(id));
+    let start = line_start(id);
     let response = find::<ResponseRow>(responses, &start).map(|row| row.into_parts().1);
     place
         .quote(&find(items, &start)?, response.as_ref().and_then(|said| said.answer(answer)))
@@ -183,55 +219,59 @@ pub(super) fn dataset(
     sources: Option<File>,
     interface: Option<File>,
 ) -> Result<Dataset> {
-    let items = read(questions, |line, item: Item| Item { line, ..item })?;
+    let items = read(questions, item)?;
     questions.check_ids(&items)?;
-    let rows = sources
-        .map(|file| read(file, |line, source: Source| (line, source)))
-        .transpose()?
-        .unwrap_or_default();
-    if let Some((file, (line, _))) =
-        sources.zip(rows.iter().find(|(_, source)| source.id.is_none()))
-    {
-        return Err(file.error(*line, "`id` is missing"));
-    }
-    Dataset::link((questions, items), (sources, rows), interface, true)
+    Dataset::link((questions, items), (sources, self::sources(sources)?), interface, true)
 }
 
 pub(super) fn responses(dataset: &Dataset, file: File) -> Result<Vec<Option<Response>>> {
-    let response = |line, row: ResponseRow| {
-        let (id, response) = row.into_parts();
-        (line, id, response)
-    };
     dataset.arrange(file, read(file, response)?)
 }
 
-/// The lines of a file of rows, without their line feeds.
-pub fn lines(mut bytes: &[u8]) -> Vec<&[u8]> {
-    let mut lines = Vec::new();
-    while !bytes.is_empty() {
-        let end = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
-        lines.push(&bytes[..end]);
-        bytes = bytes.get(end + 1..).unwrap_or_default();
+/// Each with its line.
+pub(crate) fn sources(file: Option<File>) -> Result<Vec<(usize, Source)>> {
+    let Some(file) = file else { return Ok(Vec::new()) };
+    let rows = read(file, |line, source: Source| (line, source))?;
+    match rows.iter().find(|(_, source)| source.id.is_none()) {
+        Some((line, _)) => Err(file.error(*line, "`id` is missing")),
+        None => Ok(rows),
     }
-    lines
 }
 
-/// The error is that of the first bad line.
-pub(super) fn read<Row: DeserializeOwned, T: Send>(
+pub(crate) fn item(line: usize, item: Item) -> Item {
+    Item { line, ..item }
+}
+
+pub(crate) fn response(line: usize, row: ResponseRow) -> (usize, String, Response) {
+    let (id, response) = row.into_parts();
+    (line, id, response)
+}
+
+/// `build` gets each row with its line. The error is that of the first bad line.
+pub fn read<Row: DeserializeOwned, T: Send>(
     file: File,
-    build: impl Fn(usize, Row) -> T + Sync,
+    build: fn(usize, Row) -> T,
 ) -> Result<Vec<T>> {
-    let row = |(at, line): (usize, &&[u8])| match serde_json::from_slice(line) {
-        Ok(row) if line.starts_with(b"{") => Ok(build(at + 1, row)),
-        Ok(_) => Err(file.error(at + 1, "this is not a JSON object")),
-        Err(error) => Err(file.error(at + 1, error)),
+    read_after(0, file, build)
+}
+
+/// The same for the part of a file that has so many lines `before` it.
+pub(crate) fn read_after<Row: DeserializeOwned, T: Send>(
+    before: usize,
+    file: File,
+    build: fn(usize, Row) -> T,
+) -> Result<Vec<T>> {
+    let row = |(number, line): (usize, &&[u8])| match serde_json::from_slice(line) {
+        Ok(row) if line.starts_with(b"{") => Ok(build(number, row)),
+        Ok(_) => Err(file.error(number, "this is not a JSON object")),
+        Err(error) => Err(file.error(number, error)),
     };
     let (lines, mut all) = (lines(file.bytes), Vec::new());
     all.reserve_exact(lines.len());
-    for (number, batch) in lines.chunks(64 * BATCH).enumerate() {
-        let numbered =
-            batch.par_iter().enumerate().map(|(at, line)| (number * 64 * BATCH + at, line));
-        for row in numbered.with_min_len(BATCH).map(row).collect::<Vec<_>>() {
+    for batch in lines.chunks(64 * BATCH) {
+        let first = before + all.len() + 1;
+        let numbered = batch.par_iter().enumerate().map(|(at, line)| (first + at, line));
+        for row in numbered.with_min_len(BATCH / 4).map(row).collect::<Vec<_>>() {
             all.push(row?);
         }
     }

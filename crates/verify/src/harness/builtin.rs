@@ -2,31 +2,46 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::object::{Kind, Recipe, Runtime, Tree};
 use counterfoil_format::scores::{Scores, Summary, Verdict};
 use counterfoil_rules::partial::Withheld;
-use counterfoil_rules::{Difference, Inputs, Provenance, Rules, SOURCE_SHA256, json, judgments};
+use counterfoil_rules::report::{self, Outline};
+use counterfoil_rules::{
+    Difference, Inputs, Latest, Provenance, Rules, SOURCE_SHA256, json, judgments,
+};
 
-use super::adapter::{Adapter, OwnCopy};
+use super::adapter::{Adapter, Found, OwnCopy};
 use super::bundle;
 use super::evidence::{Evidence, Trees};
 use super::properties::Properties;
 use super::replay::{Replay, ReplayOptions};
 use super::settings::{self, Fields, MAX_SETTINGS};
 use super::transcript::Transcript;
-use crate::source::InMemory;
+use crate::source::{InMemory, Room};
 
 /// The seed of a run that names none.
 pub const SEED: i64 = 1;
 
-struct Builtin(Rules);
+struct Builtin {
+    rules: Rules,
+    /// Where a report is written.
+    room: fn() -> Box<dyn Room>,
+    outline: Latest<Outline>,
+}
 
 /// The adapter for a recipe that names the built-in grader.
-pub fn adapter(recipe: &Recipe) -> Option<Result<Box<dyn Adapter + '_>>> {
+pub fn adapter(recipe: &Recipe) -> Found<'_> {
+    adapter_with(recipe, || Box::new(Vec::new()))
+}
+
+/// The same, on a machine that has other `room` for a report than memory.
+pub fn adapter_with(recipe: &Recipe, room: fn() -> Box<dyn Room>) -> Found<'_> {
     let Recipe::Builtin { rules } = recipe else { return None };
-    Some(Rules::numbered(*rules).map(|rules| Box::new(Builtin(rules)) as _))
+    let adapter = |rules| Box::new(Builtin { rules, room, outline: Latest::new() }) as _;
+    Some(Rules::numbered(*rules).map(adapter))
 }
 
 /// The version of the rules that a harness object names, if it is the built-in grader.
@@ -40,9 +55,16 @@ pub fn reader(trees: &Trees) -> Rules {
     rules(trees.get(&Kind::Harness)).unwrap_or(Rules::FIRST)
 }
 
+impl Builtin {
+    fn outline(&self, evidence: &Evidence) -> Result<Arc<Outline>> {
+        let report = evidence.files(Kind::Report)?;
+        self.outline.get(report.tree.address(), || Outline::read(&report))
+    }
+}
+
 impl Adapter for Builtin {
     fn describe(&self) -> String {
-        format!("the built-in grader, rules version {}", self.0.version)
+        format!("the built-in grader, rules version {}", self.rules.version)
     }
 
     fn properties(&self) -> Properties {
@@ -58,7 +80,7 @@ impl Adapter for Builtin {
         if let Some(file) = evidence.tree(Kind::Harness)?.files().first() {
             bail!(Refuted, "the harness names the built-in grader, but holds {}", file.path);
         }
-        self.0.trusted().map(|_| true)
+        self.rules.trusted().map(|_| true)
     }
 
     fn own_copy(&self, _sealed: &Tree, folder: &Path) -> Result<OwnCopy> {
@@ -67,50 +89,57 @@ impl Adapter for Builtin {
     }
 
     fn check_inputs(&self, evidence: &Evidence) -> Result<()> {
-        let check_judge = || self.0.check_judge(&evidence.files(Kind::Judge)?, &evidence.target);
+        let check_judge =
+            || self.rules.check_judge(&evidence.files(Kind::Judge)?, &evidence.target);
         let check_bundle = || match evidence.tree(Kind::Recording)?.file(bundle::CHECKSUMS) {
             Some(_) => bundle::check(evidence).map(drop),
             None => Ok(()),
         };
         let check_rows =
-            || with_inputs(evidence, |inputs, withheld| self.0.check_rows(inputs, withheld));
+            || with_inputs(evidence, |inputs, withheld| self.rules.check_rows(inputs, withheld));
         let (judge, bundle): (Result<()>, Result<()>) =
             rayon::join(check_judge, || check_bundle().and_then(|()| check_rows()));
         judge.and(bundle)
     }
 
     fn check_report(&self, evidence: &Evidence, exit_code: i32) -> Result<String> {
-        let (report, from) = (evidence.files(Kind::Report)?, provenance(self.0, evidence)?);
-        if exit_code != exit_code_of(self.0.check_report(&report, &evidence.target, from)?) {
+        let (report, from) = (self.outline(evidence)?, provenance(self.rules, evidence)?);
+        if exit_code != exit_code_of(self.rules.check_report(&report, &evidence.target, from)?) {
             bail!(Refuted, "the verdict and the exit code do not follow from the report's suites");
         }
         Ok("the report names the sealed inputs, and its verdict follows from its suites".into())
     }
 
     fn summary(&self, evidence: &Evidence) -> Result<Summary> {
-        self.0.summary(&evidence.files(Kind::Report)?)
+        self.rules.summary(&evidence.files(Kind::Report)?)
     }
 
     fn scores(&self, evidence: &Evidence) -> Result<Scores> {
-        self.0.scores(&evidence.files(Kind::Report)?)
+        Ok(self.outline(evidence)?.scores())
     }
 
     fn transcript(&self, evidence: &Evidence) -> Result<Transcript> {
-        Transcript::of_bundle(evidence, self.0, false)
+        Transcript::of_bundle(evidence, self.rules, false)
     }
 
     fn rehearse(&self, method: &Evidence, attacked: bool) -> Result<()> {
-        self.0.rehearse(&method.files(Kind::Dataset)?, &method.files(Kind::Judge)?, attacked, false)
+        self.rules.rehearse(
+            &method.files(Kind::Dataset)?,
+            &method.files(Kind::Judge)?,
+            attacked,
+            false,
+        )
     }
 
     fn replay(&self, inputs: &Evidence, _: &ReplayOptions) -> Result<Replay> {
-        let from = provenance(self.0, inputs)?;
-        let graded =
-            with_inputs(inputs, |files, withheld| self.0.grade_partial(files, withheld, from))?;
+        let from = provenance(self.rules, inputs)?;
         // The report holds nothing but what the inputs do, so it needs no search for secrets.
         let mut made = InMemory::default();
+        let (json, graded) = made.write(report::JSON, (self.room)(), |json| {
+            with_inputs(inputs, |files, withheld| self.rules.grade(files, withheld, from, json))
+        })?;
         let files = graded.files.into_iter().map(|(name, bytes)| made.file(name, bytes));
-        let files = files.collect::<Result<Vec<_>>>()?;
+        let files = files.chain([Ok(json)]).collect::<Result<Vec<_>>>()?;
         Ok(Replay {
             report: made.tree(Kind::Report, files, None)?,
             source: Box::new(made),
@@ -141,9 +170,9 @@ impl Adapter for Builtin {
 
     /// The rules know which way each of their own settings moves the bar.
     fn setting_changes(&self, before: &Evidence, after: &Evidence) -> Result<Vec<Difference>> {
-        let mut all = self.0.differences(
+        let mut all = self.rules.differences(
             &before.files(Kind::Judge)?,
-            rules(after.trees.get(&Kind::Harness)).unwrap_or(self.0),
+            rules(after.trees.get(&Kind::Harness)).unwrap_or(self.rules),
             &after.files(Kind::Judge)?,
         )?;
         all.extend(settings::differences(&self.settings(before)?, &self.settings(after)?));
@@ -155,7 +184,7 @@ impl Adapter for Builtin {
     }
 
     fn changes_from_defaults(&self, evidence: &Evidence) -> Result<Vec<Difference>> {
-        self.0.changes_from_defaults(&evidence.files(Kind::Judge)?)
+        self.rules.changes_from_defaults(&evidence.files(Kind::Judge)?)
     }
 }
 

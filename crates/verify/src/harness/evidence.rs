@@ -8,7 +8,7 @@ use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::object::{Address, File, Kind, Listing, Run, Series, Tree};
 use counterfoil_format::text;
 use counterfoil_rules::partial::{RowsFile, Withheld};
-use counterfoil_rules::{Files, json};
+use counterfoil_rules::{Files, Reader, json};
 
 use super::partial_copy::{PartialCopy, holds};
 use crate::source::{InMemory, Source};
@@ -203,6 +203,11 @@ impl Files for TreeFiles<'_> {
 
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         self.tree.file(path).map(|file| self.source.bytes(file)).transpose()
+    }
+
+    fn open(&self, path: &str) -> Result<Option<Reader<'_>>> {
+        let stream = self.tree.file(path).map(|file| self.source.stream_to_parse(file));
+        Ok(stream.transpose().map_err(|error| error.about(path))?.map(|all| Box::new(all) as _))
     }
 }
 

@@ -8,7 +8,7 @@ use counterfoil_format::object::{Address, Kind};
 use counterfoil_format::scores::{Summary, Verdict};
 use counterfoil_rules::Provenance;
 use counterfoil_rules::report::{Full, ItemReport, SuiteReport};
-use counterfoil_rules::{Job, Rules, Suite, grade};
+use counterfoil_rules::{Exchanges, Job, Rules, Suite, grade};
 
 use crate::case::Case;
 use crate::findings::{Fact, SecondOpinion};
@@ -44,7 +44,10 @@ fn compare(case: &Case) -> Result<Vec<SecondOpinion>> {
         judge: Address::of(&settings.to_json()),
         harness: evidence.tree(Kind::Harness)?.address(),
     };
-    let job = Job { skip_empty_suites: true, ..Job::new(&answered, &settings, provenance) };
+    let exchanges = Exchanges::of(&answered.dataset, &answered.responses);
+    let omission = answered.omission.as_deref();
+    let job =
+        Job { omission, skip_empty_suites: true, ..Job::new(&exchanges, &settings, provenance) };
     Ok(disagreements(&theirs, &grade(job)?))
 }
 

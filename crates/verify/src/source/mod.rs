@@ -24,7 +24,7 @@ use counterfoil_format::text;
 use counterfoil_format::witness::Witnessed;
 
 pub use checked::Checked;
-pub use in_memory::InMemory;
+pub use in_memory::{InMemory, Room};
 pub use log::{Bundles, Log, SMALL_LOG, Scanned};
 pub use private_copies::WithPrivateCopies;
 pub use zip_pack::{ZipPack, may_expand};
@@ -171,20 +171,22 @@ impl dyn Source + '_ {
         Ok(Checked::new(stream, blob, self))
     }
 
+    /// Streams a file of which any part may have to be held, as one long line must.
+    pub fn stream_to_parse(&self, file: &File) -> Result<Checked<'_>> {
+        if file.size > MAX_IN_MEMORY {
+            let limit = MAX_IN_MEMORY >> 30;
+            bail!(Unfinished, "it is over the limit of {limit} GiB for a file that is parsed");
+        }
+        self.stream(file.blob())
+    }
+
     /// The checked bytes of a file, whole.
     pub fn bytes(&self, file: &File) -> Result<Vec<u8>> {
         let read = || {
-            if file.size > MAX_IN_MEMORY {
-                bail!(
-                    Unfinished,
-                    "it is over the limit of {} GiB for a file that is read whole",
-                    MAX_IN_MEMORY >> 30
-                );
-            }
-            let (mut stream, mut bytes) = (self.stream(file.blob())?, Vec::new());
+            let (mut stream, mut bytes) = (self.stream_to_parse(file)?, Vec::new());
             bytes.try_reserve_exact(file.size as usize).or_unfinished("not enough memory")?;
             stream.read_to_end(&mut bytes)?;
-            Ok(bytes)
+            Ok::<_, Error>(bytes)
         };
         read().map_err(|error| error.about(&file.path))
     }

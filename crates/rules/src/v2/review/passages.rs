@@ -3,6 +3,7 @@
 use counterfoil_format::error::Result;
 
 use crate::evidence::Source;
+use crate::exchanges::Exchanges;
 use crate::grader::Grader;
 use crate::inputs::Answered;
 use crate::rules::Rules;
@@ -17,7 +18,8 @@ pub fn passages<'a>(
     places: &[usize],
 ) -> Result<Vec<Vec<&'a Source>>> {
     let Answered { dataset, responses, .. } = answered;
-    let grader = Grader::new(settings, dataset, None, rules.code.manner())?;
+    let exchanges = Exchanges::of(dataset, &[]);
+    let grader = Grader::new(settings, &exchanges, None, rules.code.manner())?;
     let of_item = |&place: &usize| {
         let item = &dataset.items[place];
         let mut found = [&item.answering[..], &item.retrieved].concat();
