@@ -42,6 +42,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use counterfoil_format::error::{Error, Result};
 use counterfoil_host::progress;
+use counterfoil_rules::Rules;
 
 use context::Context;
 
@@ -122,6 +123,10 @@ fn command() -> clap::Command {
 
 impl Command {
     fn run(self, context: &Context) -> Result<u8> {
+        if matches!(self, Self::Grade(_) | Self::Seal(_) | Self::Verify(_) | Self::Compare(_)) {
+            // Grading does the same itself if no thread can be had.
+            let _ = std::thread::Builder::new().spawn(|| Rules::NEWEST.prepare());
+        }
         match self {
             Self::Init(command) => command.run(context),
             Self::Audit(command) => command.run(context),

@@ -136,11 +136,8 @@ fn compile(
     manner: Manner,
     screens: bool,
 ) -> Result<(Arc<Lexicon>, Option<Arc<PersonalDataFinder>>)> {
-    static SCREEN: Latest<PersonalDataFinder> = Latest::new();
-    let screen =
-        || SCREEN.get(digest(&settings.patterns), || PersonalDataFinder::new(&settings.patterns));
     let (lexicon, screen) =
-        rayon::join(|| lexicon(settings, manner), || screens.then(screen).transpose());
+        rayon::join(|| lexicon(settings, manner), || screens.then(|| screen(settings)).transpose());
     Ok((lexicon?, screen?))
 }
 
@@ -149,6 +146,12 @@ pub(crate) fn lexicon(settings: &Settings, manner: Manner) -> Result<Arc<Lexicon
     static LEXICON: Latest<Lexicon> = Latest::new();
     let key = digest(&(manner.defaults, &settings.languages));
     LEXICON.get(key, || Lexicon::new(settings, manner.dialect))
+}
+
+/// The same for the patterns.
+pub(crate) fn screen(settings: &Settings) -> Result<Arc<PersonalDataFinder>> {
+    static SCREEN: Latest<PersonalDataFinder> = Latest::new();
+    SCREEN.get(digest(&settings.patterns), || PersonalDataFinder::new(&settings.patterns))
 }
 
 fn digest(value: &impl Serialize) -> Address {

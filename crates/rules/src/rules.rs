@@ -3,7 +3,7 @@
 use counterfoil_format::error::{Result, bail};
 use rayon::prelude::*;
 
-use crate::grader::lexicon;
+use crate::grader::{lexicon, screen};
 use crate::personal_data::PersonalDataFinder;
 use crate::reading::Text;
 use crate::settings::Settings;
@@ -37,6 +37,12 @@ impl Rules {
     /// The released defaults, with every suite at its default floor.
     pub fn defaults(self) -> &'static Settings {
         self.code.defaults()
+    }
+
+    /// Does ahead of time what grading with the default lists would do first, which is half the work of a
+    /// small audit. It is for a thread that has nothing else to do.
+    pub fn prepare(self) {
+        let _ = (lexicon(self.defaults(), self.code.manner()), screen(self.defaults()));
     }
 
     /// Finds personal data by the default patterns.

@@ -1,6 +1,6 @@
 //! What sealing and verifying ask of the rules, on the files of sealed objects.
 
-use counterfoil_format::error::{Error, Result, bail};
+use counterfoil_format::error::{Result, bail};
 use counterfoil_format::object::Address;
 use counterfoil_format::scores::{Summary, Verdict};
 
@@ -8,7 +8,6 @@ use crate::difference::Difference;
 use crate::evidence::{File, Item, Response, Source};
 use crate::exchanges::Exchanges;
 use crate::files::{Files, Inputs, Provenance};
-use crate::grader::Grader;
 use crate::job::{Job, write_report};
 use crate::judgments;
 use crate::report::{self, Full, Outline};
@@ -24,14 +23,10 @@ impl Rules {
         provenance: Provenance,
         work: impl FnOnce(Job) -> Result<T>,
     ) -> Result<T> {
-        let prepared = || {
-            let settings = self.read_settings(inputs.judge)?;
-            // Grading reports any fault, and finds the rest ready.
-            let _ = Grader::check(&settings, self.code.manner());
-            Ok::<_, Error>(settings)
-        };
-        let (settings, exchanges) =
-            rayon::join(prepared, || self.read_exchanges(inputs.dataset, inputs.recording));
+        let (settings, exchanges) = rayon::join(
+            || self.read_settings(inputs.judge),
+            || self.read_exchanges(inputs.dataset, inputs.recording),
+        );
         let (settings, (exchanges, omission)) = (settings?, exchanges?);
         let judgments = inputs.judge.read(judgments::FILE)?;
         let review = self.read_review(inputs.judge)?;

@@ -12,15 +12,15 @@ const LANGUAGES: [(&str, &str); 4] = [
     ("pt", include_str!("defaults/pt.toml")),
 ];
 
+/// This must not use the thread pool, which could hand this thread a job that waits for these.
 pub static DEFAULTS: LazyLock<Settings> = LazyLock::new(|| {
-    let (mut settings, added) =
-        rayon::join(undigested, || LANGUAGES.map(|(code, text)| (code, profile(text))));
+    let mut settings = undigested();
     settings.thresholds.answer_share = Some(0.5);
     settings.thresholds.sentence_novelty = Some(0.6);
     settings.thresholds.answer_novelty = Some(0.25);
-    for (code, profile) in added {
+    for (code, text) in LANGUAGES {
         let own = settings.languages.entry(code.into()).or_default();
-        profile
+        profile(text)
             .into_iter()
             .for_each(|(list, entries)| own.entry(list).or_default().extend(entries));
     }
