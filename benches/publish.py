@@ -3,36 +3,14 @@
 import json
 import os
 import shutil
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
 
 from harness import Bench, Timing
+from server import served
 
 PROJECT = Path(__file__).resolve().parent.parent
 NUMBERS = count()
-
-
-class Counting(SimpleHTTPRequestHandler):
-    requests = count()
-
-    def log_request(self, *_: object, **__: object) -> None:
-        next(Counting.requests)
-
-    def log_message(self, *_: object) -> None:
-        """Keep the table of results clean."""
-
-
-@contextmanager
-def served(folder: Path) -> Iterator[str]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Counting, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 def auditor(bench: Bench) -> Path:
@@ -124,13 +102,13 @@ def long_log(bench: Bench) -> None:
         bench.row(f"{name}, {label}", ours, f"100 entries: {against[name]}", f"{ratio:.1f} times as long")
     bench.row(f"`publish`, {label}", bench.time([bench.binary, "publish", "public"], folder, repeats=1))
     newest, key = publish_one_more(bench, folder, label), bench.counterfoil("key", cwd=folder)["key"]
-    with served(folder / "public") as url:
-        stranger = {"COUNTERFOIL_HOME": str(bench.folder("stranger"))}
+    stranger = {"COUNTERFOIL_HOME": str(bench.folder("stranger"))}
+    with served(folder / "public", latency=0) as (url, traffic):
         for name, address in [("a first run", newest), ("a recent run", recent), ("the oldest run", old)]:
-            Counting.requests = count()
+            traffic.requests = 0
             verify = [str(bench.binary), "verify", address, "--from", url, "--key", key]
             timing = bench.time(verify, bench.scratch, env=stranger, repeats=1)
-            bench.row(f"`verify` {name} from a URL, {label}", timing, "", f"{next(Counting.requests):,} requests")
+            bench.row(f"`verify` {name} from a URL, {label}", timing, "", f"{traffic.requests:,} requests")
 
 
 def many_runs(bench: Bench) -> None:

@@ -1,66 +1,13 @@
 """Reading a site of a thousand released runs from a server that takes 50 ms to answer each request."""
 
 import shutil
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from harness import Bench
+from server import served
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 LATENCY = 0.05
-
-
-class Traffic:
-    """What a server has seen. A request's round is one more than the highest that was answered before it came."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.requests = self.connections = self.waiting = self.most_waiting = self.rounds = 0
-
-    def wait(self) -> None:
-        with self.lock:
-            self.requests += 1
-            self.waiting += 1
-            self.most_waiting = max(self.most_waiting, self.waiting)
-            own = self.rounds + 1
-        time.sleep(LATENCY)
-        with self.lock:
-            self.waiting -= 1
-            self.rounds = max(self.rounds, own)
-
-    def __str__(self) -> str:
-        return f"{self.requests:,} requests in {self.rounds} rounds, {self.most_waiting} at most at once, {self.connections} connections"
-
-
-@contextmanager
-def served(folder: Path, protocol: str = "HTTP/1.1") -> Iterator[tuple[str, Traffic]]:
-    traffic = Traffic()
-
-    class Slow(SimpleHTTPRequestHandler):
-        protocol_version = protocol
-        disable_nagle_algorithm = True
-
-        def setup(self) -> None:
-            with traffic.lock:
-                traffic.connections += 1
-            super().setup()
-
-        def do_GET(self) -> None:
-            traffic.wait()
-            super().do_GET()
-
-        def log_message(self, *_: object) -> None:
-            """Keep the table of results clean."""
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Slow, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", traffic
-        server.shutdown()
 
 
 def publish(bench: Bench, count: int) -> tuple[Path, list[str]]:
@@ -88,7 +35,7 @@ def measure(bench: Bench, site: Path, runs: list[str], key: str, label: str) -> 
         "`pull`": ["pull", "--key", key, "--ledger", "mirror"],
     }
     for name, words in commands.items():
-        with served(site) as (url, traffic):
+        with served(site, LATENCY) as (url, traffic):
             stranger = bench.folder("stranger")
             env = {"COUNTERFOIL_HOME": str(stranger / "home"), "NO_PROXY": "127.0.0.1"}
             timing = bench.time([bench.binary, *words, url], stranger, codes=(0, 1, 3) if words[0] == "compare" else (0,), env=env, repeats=1)
