@@ -7,9 +7,11 @@ use counterfoil_format::log::Logged;
 use counterfoil_format::object::{Address, Kind, Run, Series};
 use counterfoil_format::text;
 use counterfoil_harnesses::HARNESSES;
-use counterfoil_report::history::{self, History, LaterWithheld};
+use counterfoil_report::bar;
+use counterfoil_report::history::{self, Event, History, LaterWithheld};
 use counterfoil_report::words::run::MovedBar;
-use counterfoil_verify::source::Log;
+use counterfoil_verify::changes::RunContents;
+use counterfoil_verify::source::{Log, Source};
 use counterfoil_verify::timeline::Timeline;
 
 use crate::ledger::release;
@@ -45,10 +47,13 @@ impl Targets {
     pub fn series(&self, name: &str) -> Result<&[Address]> {
         match self.0.get(name) {
             Some(series) => Ok(series),
-            None if self.0.is_empty() => bail!(Input, "there is no target here yet"),
+            None if self.0.is_empty() => bail!(
+                Input,
+                "there is no target here yet, because no audit has been sealed or published here. `counterfoil seal` makes one, and --from reads someone else's"
+            ),
             None => bail!(
                 Input,
-                "no target here is named {name:?}; there are: {}",
+                "no target here is named {name:?}. Give one of these names: {}",
                 text::some_of(self.0.keys())
             ),
         }
@@ -130,16 +135,49 @@ fn entries(
     Ok((ledger.origin().into(), entries))
 }
 
-/// How the bar moved since the last run of this target that its owner or the public was told of.
-pub fn bar_since_told(ledger: &Ledger, run: &Logged, target: &str) -> Result<Option<MovedBar>> {
+/// How the bar moved since the earlier runs of this target that its owner or the public was told of.
+pub fn bar_since_told(ledger: &Ledger, run: &Logged) -> Result<Option<MovedBar>> {
     let Some(series) = run.series else { return Ok(None) };
-    let mut entries = ledger.entries(&Filter::series(series))?;
-    let told = entries.iter().filter(|it| [Kind::Disclosure, Kind::Release].contains(&it.kind));
-    let told = BTreeSet::from_iter(told.filter_map(|it| it.about).chain([run.subject]));
-    entries.retain(|it| it.kind != Kind::Run || told.contains(&it.subject));
-    let timeline = Timeline::default();
-    let history =
-        History::without_trends(ledger, HARNESSES, ledger.origin(), target, &entries, &timeline)?;
-    let own = history.events.iter().find(|event| event.entry.address == run.subject);
-    Ok(own.and_then(MovedBar::in_history))
+    let entries = ledger.entries(&Filter::series(series))?;
+    let mut events = history::events(ledger, &entries, &Timeline::default())?;
+    events.retain(|event| {
+        let is_told = event.release.disclosed.or(event.release.released).is_some();
+        is_told || event.entry.address == run.subject
+    });
+    Ok(moved_bar(ledger, &events, run.subject).map(|(bar, _)| bar))
+}
+
+/// The same for the page of a run. A page that is not confidential tells only of released runs, and
+/// nothing of what is withheld from them. A pack holds no other run's evidence.
+pub fn bar_on_page(opened: &Opened, own: &Event) -> Result<Option<MovedBar>> {
+    let source = opened.source();
+    let Some(run) = own.run.as_ref().filter(|_| !source.is_pack()) else { return Ok(None) };
+    let read = entries(opened, &[run.series], None)
+        .and_then(|(_, entries)| history::events(source, &entries, &Timeline::default()));
+    let Ok(mut events) = read else { return Ok(MovedBar::of(None)) };
+    events.retain(|event| own.confidential || event.release.released.is_some());
+    let Some((mut bar, other)) = moved_bar(source, &events, own.entry.address) else {
+        return Ok(None);
+    };
+    if !own.confidential
+        && (other.confidential || !later_withheld(opened, [other.entry.address])?.0.is_empty())
+    {
+        bar.how = "the test changed in a way that cannot be shown here, because part of that audit is withheld".into();
+    }
+    Ok(Some(bar))
+}
+
+/// How one run's bar moved among some events, and since which of them.
+fn moved_bar<'e>(
+    source: &dyn Source,
+    events: &'e [Event],
+    run: Address,
+) -> Option<(MovedBar, &'e Event)> {
+    let at = events.iter().position(|event| event.entry.address == run)?;
+    let read = |at: usize| {
+        let Event { run, release, .. } = &events[at];
+        RunContents::of(source, HARNESSES, run.clone()?, &release.copies).ok()
+    };
+    let (bar, other) = bar::moved(HARNESSES, at, &history::yardsticks(events)[at], read)?;
+    Some((bar, &events[other]))
 }

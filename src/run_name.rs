@@ -10,6 +10,7 @@ use counterfoil_format::log::checkpoint::Checkpoint;
 use counterfoil_format::log::{Entry, LaterEntry};
 use counterfoil_format::object::{Address, Kind, Object, Series};
 use counterfoil_format::text::{shell, some_of};
+use counterfoil_report::order::{Place, Reviews};
 use counterfoil_verify::memory::{Memory, Seen};
 use counterfoil_verify::source::{Log, SMALL_LOG, Scanned, Source, ahead};
 use jiff::Timestamp;
@@ -37,7 +38,7 @@ pub struct ListedRun {
     pub claimed: Timestamp,
     /// The machine-graded run, if this is a review of one.
     pub review_of: Option<Address>,
-    index: u64,
+    place: Place,
     series: Option<Address>,
 }
 
@@ -90,24 +91,18 @@ impl<'a> RunList<'a> {
         };
         let names: BTreeMap<_, _> = series.par_iter().map(name).collect::<Result<_>>()?;
 
-        let (mut runs, mut public) = (Vec::new(), BTreeSet::new());
-        let (mut sealed, mut review_of) = (BTreeSet::new(), None);
-        for logged in known {
-            match logged.kind {
-                // A review's judge is logged about the run that it reviews, just before its own run.
-                Kind::Judge => review_of = logged.about.filter(|run| sealed.contains(run)),
-                Kind::Release => public.extend(logged.series),
-                _ if sealed.insert(logged.subject) => runs.push(ListedRun {
-                    address: logged.subject,
-                    target: logged.series.and_then(|series| names[&series].clone()),
-                    claimed: logged.claimed(),
-                    review_of: review_of.take(),
-                    index: logged.index,
-                    series: logged.series,
-                }),
-                _ => {}
-            }
-        }
+        let (reviews, mut seen) = (Reviews::among(&known), BTreeSet::new());
+        let of_kind = |kind| known.iter().filter(move |logged| logged.kind == kind);
+        let runs = of_kind(Kind::Run).filter(|logged| seen.insert(logged.subject));
+        let runs = Vec::from_iter(runs.map(|logged| ListedRun {
+            address: logged.subject,
+            target: logged.series.and_then(|series| names[&series].clone()),
+            claimed: logged.claimed(),
+            review_of: reviews.of(&logged.subject, None),
+            place: reviews.place(&logged.subject, None).unwrap_or(Place::of_entry(logged.index)),
+            series: logged.series,
+        }));
+        let public = of_kind(Kind::Release).filter_map(|logged| logged.series).collect();
         Ok(Self { source, head: log.checkpoint().clone(), runs, public, later })
     }
 
@@ -119,10 +114,9 @@ impl<'a> RunList<'a> {
     /// The run that a name stands for.
     pub fn newest(&self, name: RunName) -> Result<&ListedRun> {
         // A late review of an old run is not the news about a target.
-        let place = |run: &&ListedRun| {
-            let reviewed = run.review_of.filter(|_| name != RunName::Latest);
-            let reviewed = reviewed.and_then(|it| self.runs.iter().rfind(|own| own.address == it));
-            reviewed.unwrap_or(run).index
+        let place = |run: &&ListedRun| match name {
+            RunName::Latest => Place::of_entry(run.place.sealed),
+            RunName::Target(_) => run.place,
         };
         let Some(newest) = self.of(name).max_by_key(place) else { return self.none_is(name) };
         if name == RunName::Latest
@@ -144,17 +138,9 @@ impl<'a> RunList<'a> {
     /// for which the newest review stands.
     pub fn last_two(&self, name: RunName) -> Result<[&ListedRun; 2]> {
         let newest = self.newest(name)?;
-        let mut distinct: Vec<&ListedRun> = Vec::new();
-        for run in self.runs.iter().filter(|run| run.is_of_same_target(newest)) {
-            let reviewed = run.review_of.and_then(|reviewed| {
-                distinct.iter().rposition(|own| own.review_of.unwrap_or(own.address) == reviewed)
-            });
-            match reviewed {
-                Some(place) => distinct[place] = run,
-                None => distinct.push(run),
-            }
-        }
-        let Some(&[earlier, later]) = distinct.last_chunk() else {
+        let own = self.runs.iter().filter(|run| run.is_of_same_target(newest));
+        let audits = BTreeMap::from_iter(own.map(|run| (run.place.audit, run)));
+        let Some(&[earlier, later]) = Vec::from_iter(audits.into_values()).last_chunk() else {
             bail!(
                 Input,
                 "{} has only one run here, so there is nothing to compare it with. A review of a run does not count as another run",
@@ -191,7 +177,8 @@ impl<'a> RunList<'a> {
         if let Some(longer) = at_hand.filter(|source| size_of(*source) > Some(*size)) {
             let longer = RunList::read(longer)?;
             let is_meant = |run: &&ListedRun| name == RunName::Latest || run.is_of_same_target(own);
-            if let Some(newer) = longer.runs.iter().rfind(is_meant).filter(|run| run.index >= *size)
+            if let Some(newer) =
+                longer.runs.iter().rfind(is_meant).filter(|run| run.place.sealed >= *size)
             {
                 bail!(
                     Unfinished,
@@ -241,14 +228,14 @@ impl<'a> RunList<'a> {
     /// host has taken away.
     fn check_nothing_unread_after(&self, name: RunName, run: &ListedRun) -> Result<()> {
         let may_be_meant = |later: &&LaterEntry| {
-            later.index > run.index
+            later.index > run.place.sealed
                 && (name == RunName::Latest || run.series.is_none_or(|own| later.may_be_in(own)))
         };
         if let Some(later) = self.later.iter().find(may_be_meant) {
             return Err(later.error().about("the log may hold a newer run"));
         }
         let is_hidden = |other: &&ListedRun| {
-            other.index > run.index
+            other.place.sealed > run.place.sealed
                 && other.target.is_none()
                 && other.series.is_some_and(|series| self.public.contains(&series))
         };

@@ -26,9 +26,15 @@ impl Opened {
         match Self::if_source(name)? {
             Some(opened) => Ok(opened),
             None if Path::new(name).exists() => {
-                bail!(Input, "{name} is not a pack, a published folder or a ledger")
+                bail!(
+                    Input,
+                    "{name} is not a pack, a published folder or a ledger. Name the zip file that `pack` wrote, or the folder that has a file named checkpoint"
+                )
             }
-            None => bail!(Input, "there is no file or folder named {name}"),
+            None => bail!(
+                Input,
+                "there is no file or folder named {name}. Check the spelling, or start a web address with https://"
+            ),
         }
     }
 
@@ -117,7 +123,10 @@ impl Opened {
     pub fn only_run(&self, name: &str) -> Result<Address> {
         match Vec::from_iter(self.source().runs()?)[..] {
             [only] => Ok(only),
-            [] => bail!(Unfinished, "{name} offers no run"),
+            [] => bail!(
+                Unfinished,
+                "{name} offers no run, so there is nothing to read there. The auditor must release a run and publish again"
+            ),
             ref runs => bail!(
                 Input,
                 "{name} holds {}: {}. Give the address of one, `latest` or a target's name, and --from {name}",
@@ -154,7 +163,11 @@ pub fn find_run(
         let opened = opened?;
         let is_here = |run: Address| match opened.source().encoded(&run) {
             Ok(None) => {
-                bail!(Unfinished, "the run {} is withheld, erased or not there", run.short())
+                bail!(
+                    Unfinished,
+                    "the run {} is not here: it is withheld or erased, or it was published somewhere else. Name a source that has it with --from",
+                    run.short()
+                )
             }
             _ => Ok(run),
         };
@@ -164,7 +177,7 @@ pub fn find_run(
         }
     }
     Err(missed.unwrap_or(Error::Input(format!(
-        "say where {prefix} was sealed, with --from and a pack, a published folder or a URL"
+        "there is no ledger here, so say where {prefix} was sealed, with --from and a pack, a published folder or a URL"
     ))))
 }
 

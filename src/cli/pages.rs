@@ -9,7 +9,7 @@ use counterfoil_verify::{Verification, Verifications};
 
 use super::Context;
 use super::forms::{source_word, trust_words};
-use crate::history::are_public;
+use crate::history::{are_public, bar_on_page};
 use crate::sources::Opened;
 
 /// What the user named, which the page's command names again.
@@ -34,7 +34,8 @@ pub(super) fn run(
         address,
     )?;
     let frame = Invocation { source, harness: false }.frame(address);
-    Ok((html::run(&details, &frame), details.event.confidential))
+    let bar = bar_on_page(opened, &details.event)?;
+    Ok((html::run(&details, bar, &frame), details.event.confidential))
 }
 
 pub(super) fn verification(

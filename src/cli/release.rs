@@ -231,7 +231,7 @@ impl Disclose {
         disk::write(&note, [retracted, &letter].concat().as_bytes())?;
         let verifier = folder.join(VERIFIER);
         disk::write(&verifier, crate::verifier_page::TEXT.as_bytes())?;
-        let bar = crate::history::bar_since_told(&ledger, &entry, &details.target)?;
+        let bar = crate::history::bar_since_told(&ledger, &entry)?;
         let page =
             disclosure::report(&details, bar, &format!("{name}.zip"), &format!("{name}.txt"));
         let (report, sheet) = (folder.join(disclosure::REPORT), folder.join(disclosure::SHEET));

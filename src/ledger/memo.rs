@@ -54,14 +54,18 @@ impl Memo {
         self.state().results.contains_key(name)
     }
 
+    pub fn get(&self, name: &Address) -> Option<Arc<[u8]>> {
+        self.state().results.get(name).cloned()
+    }
+
     /// `work` also says whether its result will always be so, and may be kept.
     pub fn bytes(
         &self,
         name: Address,
         work: impl FnOnce() -> Result<(Vec<u8>, bool)>,
     ) -> Result<Arc<[u8]>> {
-        if let Some(known) = self.state().results.get(&name) {
-            return Ok(known.clone());
+        if let Some(known) = self.get(&name) {
+            return Ok(known);
         }
         let (result, is_final) = work()?;
         let result: Arc<[u8]> = result.into();

@@ -46,9 +46,14 @@ pub fn statement(originals: &Tree, about: Address) -> Statement {
 
 /// The originals that the ledger still holds of a run, or that a release publishes.
 pub fn of(ledger: &Ledger, about: Address) -> Result<Vec<Tree>> {
+    read_from(ledger, ledger, about)
+}
+
+/// The same, where `source` has the ledger's objects.
+pub fn read_from(source: &dyn Source, ledger: &Ledger, about: Address) -> Result<Vec<Tree>> {
     let mut trees = Vec::new();
     for logged in ledger.entries(&Filter { kind: Some(KIND), ..Filter::about(about) })? {
-        let bytes = (ledger as &dyn Source).encoded(&logged.subject)?;
+        let bytes = source.encoded(&logged.subject)?;
         trees.extend(bytes.map(|bytes| Tree::decode(KIND, &bytes)).transpose()?);
     }
     Ok(trees)

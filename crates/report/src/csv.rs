@@ -3,13 +3,16 @@
 use std::io::{self, Write};
 
 use counterfoil_format::text;
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::compare::Comparison;
+use crate::compare::{Comparison, Item};
 use crate::history::{History, ItemHistory};
 use crate::right_answer::RightAnswer;
 use crate::words::{self, CONFIDENTIAL};
+
+const ROWS_AT_ONCE: usize = 256;
 
 /// One row for the conclusion, then one for each change, suite, failing item and other recording.
 pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
@@ -49,22 +52,33 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
             "text_before": verdicts[0], "text_after": verdicts[1], "detail": words::comparison::shift(suite).1,
         }));
     }
-    for item in &comparison.items {
-        let [before, after] =
-            [item.before, item.after].map(|mark| mark.and_then(|mark| mark.score));
-        let said = |side: usize| item.answers.texts.as_ref().map(|texts| &texts[side]);
-        table.add(json!({
-            "row": "item", "suite": item.suite, "id": item.id, "outcome": item.outcome, "before": before, "after": after,
-            "question": item.answers.question, "text_before": said(0), "text_after": said(1),
-            "detail": words::comparison::marks(item), "expected": item.answers.right.as_ref().map(RightAnswer::text),
-        }));
-        table.drain(out)?;
+    table.drain(out)?;
+    // The answers make these rows long, so the next few are drawn while the last few are written.
+    let mut drawn = Vec::<String>::new();
+    for items in comparison.items.chunks(ROWS_AT_ONCE).chain([&[][..]]) {
+        let last = std::mem::take(&mut drawn);
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| {
+                drawn = items.par_iter().map(|item| table.row(&[&item_row(item)])).collect()
+            });
+            last.iter().try_for_each(|row| out.write_all(row.as_bytes()))
+        })?;
     }
     for event in comparison.between.iter().flatten() {
         let recorded = event.recorded().unwrap_or(&event.entry);
         table.add(json!({ "row": "between", "id": recorded.address, "outcome": words::history::verdict(event).1, "detail": recorded.claimed }));
     }
     table.drain(out)
+}
+
+fn item_row(item: &Item) -> Value {
+    let [before, after] = [item.before, item.after].map(|mark| mark.and_then(|mark| mark.score));
+    let said = |side: usize| item.answers.texts.as_ref().map(|texts| &texts[side]);
+    json!({
+        "row": "item", "suite": item.suite, "id": item.id, "outcome": item.outcome, "before": before, "after": after,
+        "question": item.answers.question, "text_before": said(0), "text_after": said(1),
+        "detail": words::comparison::marks(item), "expected": item.answers.right.as_ref().map(RightAnswer::text),
+    })
 }
 
 /// One row for each suite of each run, and one for each event that has no suites. A suite's trend
@@ -132,16 +146,24 @@ impl Table {
         self.add_from(&[&json!(row)]);
     }
 
-    /// Adds a row, each of whose cells comes from the first object that has its column.
     fn add_from(&mut self, objects: &[&Value]) {
-        let cell = |column: &&str| match objects.iter().find_map(|object| object.get(column)) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => {
-                format!("\"{}\"", inert(&text::line(text)).replace('"', "\"\""))
+        self.text += &self.row(objects);
+    }
+
+    /// A row, each of whose cells comes from the first object that has its column.
+    fn row(&self, objects: &[&Value]) -> String {
+        let mut row = String::new();
+        for (place, column) in self.columns.iter().enumerate() {
+            row.extend((place > 0).then_some(','));
+            match objects.iter().find_map(|object| object.get(column)) {
+                None | Some(Value::Null) => {}
+                Some(Value::String(text)) => {
+                    row.extend(["\"", &inert(&text::line(text)).replace('"', "\"\""), "\""])
+                }
+                Some(number) => row += &number.to_string(),
             }
-            Some(number) => number.to_string(),
-        };
-        self.text += &(self.columns.iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n");
+        }
+        row + "\r\n"
     }
 }
 

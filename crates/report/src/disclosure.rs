@@ -3,10 +3,10 @@
 use maud::html;
 
 use crate::history::RunDetails;
-use crate::html::parts::{facts, told};
+use crate::html::parts::facts;
 use crate::html::{Frame, Surroundings, run_among};
 use crate::site::VERIFIER;
-use crate::words::run::{MovedBar, Setting};
+use crate::words::run::MovedBar;
 
 pub const REPORT: &str = "report.html";
 pub const SHEET: &str = "reply.xlsx";
@@ -18,8 +18,6 @@ const FINDINGS: usize = 500;
 pub fn report(details: &RunDetails, bar: Option<MovedBar>, pack: &str, note: &str) -> String {
     let file = |name: &str, what: &str| Some(html! { a href=(name) { (name) } " " (what) });
     let around = Surroundings {
-        notices: html! { @if let Some(bar) = &bar { (told(&bar.notice(), html! { "." })) } },
-        setting: Setting { bar, ..Setting::default() },
         onward: html! { p.onward { a href=(SHEET) { "Answer these findings in the spreadsheet" } a href="#files" { "Check this report" } } },
         sections: html! {
             section.links #files {
@@ -34,6 +32,7 @@ pub fn report(details: &RunDetails, bar: Option<MovedBar>, pack: &str, note: &st
         },
         most: FINDINGS,
         elsewhere: html! { "The spreadsheet lists them all." },
+        ..Surroundings::of_bar(bar)
     };
     run_among(details, &Frame::default(), &around)
 }

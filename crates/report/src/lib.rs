@@ -3,12 +3,14 @@
 //!
 //! This crate is part of `counterfoil`, and has no stable interface of its own.
 
+pub mod bar;
 pub mod chance;
 pub mod compare;
 pub mod csv;
 pub mod disclosure;
 pub mod history;
 pub mod html;
+pub mod order;
 pub mod right_answer;
 mod scored;
 pub mod sheet;

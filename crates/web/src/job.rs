@@ -137,7 +137,7 @@ impl Job {
         // Findings are shown only from evidence that was verified.
         if verification.status() <= Status::Partial {
             match history.and_then(|history| RunDetails::of(source, HARNESSES, &history, run)) {
-                Ok(details) => reply.pages.push(html::run(&details, &frame)),
+                Ok(details) => reply.pages.push(html::run(&details, None, &frame)),
                 Err(error) => reply.error = Some(format!("the findings cannot be shown: {error}")),
             }
         }

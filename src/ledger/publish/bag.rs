@@ -37,7 +37,11 @@ pub fn bag(
     now: Timestamp,
 ) -> Result<usize> {
     if folder.symlink_metadata().is_ok() {
-        bail!(Input, "{} exists; name a new folder", folder.display());
+        bail!(
+            Input,
+            "{} already exists, and a bag needs a folder of its own. Give -o the name of a new folder",
+            folder.display()
+        );
     }
     let parent = disk::parent(folder);
     let readers = if view.is_private() { Readers::Owner } else { Readers::Anyone };

@@ -19,6 +19,8 @@ use super::{Destination, bucket_error};
 const PART: u64 = 16 << 20;
 const SIGNED_FOR: Duration = Duration::from_secs(3600);
 const MAX_REPLY: u64 = 1 << 30;
+const ENDPOINT: &str =
+    "the bucket's address cannot be used, so check AWS_ENDPOINT_URL and AWS_REGION";
 
 pub(super) struct Bucket {
     bucket: rusty_s3::Bucket,
@@ -38,7 +40,10 @@ impl Bucket {
         let prefix = prefix.trim_end_matches('/');
         let plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
         if name.is_empty() || !name.chars().all(plain) {
-            bail!(Input, "{name:?} is not a bucket's name; write s3://BUCKET/PREFIX");
+            bail!(
+                Input,
+                "{name:?} is not a bucket's name, which has only letters, digits, dots, hyphens and underscores. Write the destination as s3://BUCKET/PREFIX"
+            );
         }
         let prefix = match prefix {
             "" => String::new(),
@@ -47,7 +52,10 @@ impl Bucket {
         let (Some(key), Some(secret)) =
             (variable(&["AWS_ACCESS_KEY_ID"]), variable(&["AWS_SECRET_ACCESS_KEY"]))
         else {
-            bail!(Input, "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to publish to a bucket");
+            bail!(
+                Input,
+                "a bucket needs an access key, and none is set. Set the environment variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and publish again"
+            );
         };
         let credentials = match variable(&["AWS_SESSION_TOKEN"]) {
             Some(token) => Credentials::new_with_token(key, secret, token),
@@ -63,9 +71,9 @@ impl Bucket {
         };
         let endpoint =
             http::parse_url(&own.unwrap_or(format!("https://s3.{region}.amazonaws.com")))
-                .map_err(|error| error.about("the S3 endpoint"))?;
+                .map_err(|error| error.about(ENDPOINT))?;
         let bucket = rusty_s3::Bucket::new(endpoint, style, name.to_owned(), region);
-        let bucket = bucket.or_input("the S3 endpoint")?;
+        let bucket = bucket.or_input(ENDPOINT)?;
         Ok(Self { client: RetryingClient::new(bucket.base_url())?, bucket, prefix, credentials })
     }
 
@@ -79,7 +87,8 @@ impl Bucket {
         let (id, mut tags) = (created.upload_id(), Vec::new());
         let mut upload = || {
             while !part.is_empty() {
-                let number = u16::try_from(tags.len() + 1).or_input("the file is too large")?;
+                let number = u16::try_from(tags.len() + 1)
+                    .or_input("a file is too large for a bucket, so publish to a folder instead")?;
                 let sent =
                     self.succeed(self.bucket.upload_part(signer, key, number, id), &[], &part)?;
                 let tag = sent.headers().get("etag").and_then(|tag| tag.to_str().ok());
@@ -186,6 +195,7 @@ fn headers(key: &str) -> [(&'static str, &'static str); 2] {
     let kind = match key.rsplit('/').next().unwrap_or_default() {
         "checkpoint" => "text/plain; charset=utf-8",
         name if name.ends_with(".html") => "text/html; charset=utf-8",
+        name if name.ends_with(".css") => "text/css; charset=utf-8",
         FEED => "application/atom+xml; charset=utf-8",
         name if name.ends_with(".zip") => "application/zip",
         name if name.ends_with(".xlsx") => {

@@ -40,7 +40,10 @@ pub fn destination(name: &str, private: &[&Path]) -> Result<Box<dyn Destination>
     Ok(match name.split_once("://") {
         Some(("s3", rest)) => Box::new(Bucket::from_environment(rest)?),
         Some(_) => {
-            bail!(Input, "publish to a folder that your server serves, or to s3://BUCKET/PREFIX")
+            bail!(
+                Input,
+                "counterfoil cannot upload to that kind of address. Publish to a folder that your server serves, or to a bucket as s3://BUCKET/PREFIX"
+            )
         }
         None => Box::new(Folder::new(Path::new(name), private)?),
     })

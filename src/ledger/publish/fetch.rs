@@ -10,7 +10,7 @@ use counterfoil_host::http::waiting_pool;
 use counterfoil_verify::harness::{Evidence, PartialCopy};
 use counterfoil_verify::progress;
 use counterfoil_verify::release_state::ReleaseState;
-use counterfoil_verify::source::{Layers, Location, Source};
+use counterfoil_verify::source::{Layers, Location, Source, batch};
 use rayon::prelude::*;
 
 use crate::ledger::store::{Filter, Ledger};
@@ -51,6 +51,9 @@ impl<'a> Fetcher<'a> {
             }
         }
         self.source.expect_logged(&Vec::from_iter(&lacking));
+        let new_runs = lacking.iter().filter(|logged| logged.kind == Kind::Run);
+        let batches = batch::names_of_evidence(new_runs.map(|logged| logged.index));
+        self.pool.install(|| batches.par_iter().for_each(|name| self.source.fetch_batch(name)));
         self.objects(runs.iter().copied(), true)?;
 
         let (mut required, mut optional, mut plans) = (Vec::new(), Vec::new(), BTreeSet::new());

@@ -23,14 +23,18 @@ pub(super) struct Folder {
 impl Folder {
     pub fn new(top: &Path, private: &[&Path]) -> Result<Self> {
         if top.as_os_str().is_empty() || top.exists() && !top.is_dir() {
-            bail!(Input, "{:?} is not a folder", top.display().to_string());
+            bail!(
+                Input,
+                "{:?} is not a folder. Name a new folder, or the one that you published to before",
+                top.display().to_string()
+            );
         }
         let holds =
             |inner: &Path| Some(inner.canonicalize().ok()?.starts_with(top.canonicalize().ok()?));
         if let Some(inner) = private.iter().find(|inner| holds(inner) == Some(true)) {
             bail!(
                 Input,
-                "{} holds {}, which must never be served; name a folder of its own",
+                "{} holds {}, which is private and must never be served. Publish to a folder of its own, such as `public`",
                 top.display(),
                 inner.display()
             );

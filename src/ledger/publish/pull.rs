@@ -51,7 +51,7 @@ pub fn pull(
     if existing.as_ref().map(Ledger::is_mirror).transpose()? == Some(false) {
         bail!(
             Input,
-            "{} is your own ledger; name a folder for the mirror with --ledger DIR",
+            "{} is your own ledger, and a mirror needs a folder of its own. Name one with --ledger DIR",
             folder.display()
         );
     }
@@ -81,7 +81,7 @@ pub fn pull(
         if *logged.key() != changes.key_at(logged.index).unwrap_or(head.key().public) {
             bail!(
                 Refuted,
-                "entry {} is signed by another key than the one that held the log then",
+                "entry {} is signed by another key than the one that held the log then, so this copy of the log cannot be trusted. Keep it as evidence, and ask the auditor",
                 logged.index
             );
         }
@@ -119,7 +119,7 @@ fn check_grown(mirror: &Ledger, head: &VerifiedCheckpoint, log: &Log) -> Result<
     if mirror.origin() != head.origin {
         bail!(
             Input,
-            "{} mirrors the log {}, and this is {}; name another folder with --ledger DIR",
+            "{} mirrors the log {}, and this source is {}. A mirror holds only one log, so name another folder with --ledger DIR",
             mirror.folder().display(),
             mirror.origin(),
             head.origin
@@ -141,7 +141,7 @@ fn check_grown(mirror: &Ledger, head: &VerifiedCheckpoint, log: &Log) -> Result<
     disk::write(&proof.join("offered"), head.note().as_bytes())?;
     bail!(
         Refuted,
-        "the log {fault}: the mirror holds {size} entries, and the source offers {}. Nothing was pulled. Both signed checkpoints are in {}",
+        "the log {fault}: the mirror holds {size} entries, and the source offers {}. Nothing was pulled. Both signed checkpoints are in {}; keep them, and ask the auditor",
         head.size,
         proof.display()
     )

@@ -4,7 +4,7 @@
 //! pages. What is no longer published goes last. `written.json` lists the files that are ours
 //! to replace and delete, and names each one before it is written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Read;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
@@ -102,7 +102,7 @@ impl<'a> Update<'a> {
         let repair = repair || restored != note;
         let written = destination.read(WRITTEN)?.map(|bytes| serde_json::from_slice(&bytes));
         let written = written.transpose().or_input(format_args!(
-            "the destination has a {WRITTEN} that counterfoil did not write; move it away"
+            "the destination has a {WRITTEN} that counterfoil did not write. Move that file away, or publish to a folder of its own"
         ))?;
         if note.is_some() && written.is_none() {
             bail!(
@@ -128,11 +128,13 @@ impl<'a> Update<'a> {
 
     /// Writes what is new, and deletes what is no longer published.
     pub fn apply(&self, parts: &[Part], url: Option<&str>) -> Result<Published> {
-        let (mut wanted, size) = (self.members()?, self.view.checkpoint().size);
+        let size = self.view.checkpoint().size;
         let (mut versions, mut pages_held, mut undrawn) = (BTreeMap::new(), Vec::new(), None);
         let drawn =
             parts.par_iter().map(|part| self.kept(part).map_or_else(|| self.draw(part), Ok));
-        for (part, drawn) in parts.iter().zip(drawn.collect::<Vec<_>>()) {
+        let (members, drawn) = rayon::join(|| self.members(), || drawn.collect::<Vec<_>>());
+        let mut wanted = members?;
+        for (part, drawn) in parts.iter().zip(drawn) {
             match drawn {
                 // A part with a file that is held has no version, so the next publish draws it again.
                 Ok(Drawn { files, held }) => {
@@ -146,7 +148,7 @@ impl<'a> Update<'a> {
                 Err(error) => undrawn = undrawn.or(Some(error.about(&part.prefix))),
             }
         }
-        let new: Vec<&Wanted> = wanted.iter().filter(|file| self.is_new(file)).collect();
+        let new: Vec<&Wanted> = wanted.par_iter().filter(|file| self.is_new(file)).collect();
         let old = self.no_longer_wanted(&wanted);
         let pool = waiting_pool()?;
         pool.install(|| new.par_iter().try_for_each(|file| self.check_ours(file)))?;
@@ -165,7 +167,10 @@ impl<'a> Update<'a> {
             if step[0].path == Location::Checkpoint.path()
                 && self.destination.read(&step[0].path)? != self.note
             {
-                bail!(Unfinished, "someone else is publishing to this destination; try again");
+                bail!(
+                    Unfinished,
+                    "the destination changed while this was being written, so someone else is publishing to it. Wait until they have finished, and publish again"
+                );
             }
             let write = |file: &&Wanted| self.write(file).inspect(|_| bar.inc(1));
             bytes_written += pool.install(|| step.par_iter().map(write).sum::<Result<u64>>())?;
@@ -182,8 +187,8 @@ impl<'a> Update<'a> {
         if let Some(error) = undeleted.values().next() {
             bail!(
                 Unfinished,
-                "{} could not be deleted, so what was withheld or erased may still be public; \
-                 publish again. The first is {error}",
+                "{} could not be deleted, so what was withheld or erased may still be public. \
+                 Mend the cause and publish again. The first is {error}",
                 text::count(undeleted.len(), "file")
             );
         }
@@ -287,7 +292,7 @@ impl<'a> Update<'a> {
     }
 
     fn no_longer_wanted(&self, wanted: &[Wanted]) -> BTreeSet<&str> {
-        let wanted: BTreeSet<&str> = wanted.iter().map(|file| &*file.path).collect();
+        let wanted: HashSet<&str> = wanted.iter().map(|file| &*file.path).collect();
         // A reader with an older checkpoint needs its partial tile until the full one exists.
         let in_use = |tile: Tile| !wanted.contains(&*Tile { width: FULL, ..tile }.path());
         let ours = |path: &RelPath| {
@@ -313,7 +318,7 @@ impl<'a> Update<'a> {
         {
             bail!(
                 Input,
-                "the destination has a file {} that counterfoil did not write; move it away, or publish to a folder of its own",
+                "the destination has a file {} that counterfoil did not write. Move that file away, or publish to a folder of its own",
                 file.path
             );
         }
@@ -358,11 +363,11 @@ impl Wanted {
 fn check_prefix(view: &View, note: &[u8]) -> Result<()> {
     let (ours, theirs) = (view.checkpoint(), Checkpoint::parse_unverified(note));
     let theirs =
-        theirs.or_input("the destination has a file named checkpoint that is not a ledger's")?;
+        theirs.or_input("the destination has a file named checkpoint that is not a ledger's. Move that file away, or publish to a folder of its own")?;
     if theirs.origin != ours.origin {
         bail!(
             Input,
-            "the destination holds the log {}, and this is {}; name another",
+            "the destination holds the log {}, and your ledger is {}. A destination holds only one ledger, so publish to another",
             theirs.origin,
             ours.origin
         );
@@ -370,7 +375,7 @@ fn check_prefix(view: &View, note: &[u8]) -> Result<()> {
     if theirs.size > ours.size {
         bail!(
             Refuted,
-            "the destination's log has {} entries and this one only {}; publish from the newest copy of the ledger",
+            "the destination's log has {} entries, and your ledger has only {}, so it may be an old backup. Nothing was published. Publish from the newest copy of the ledger",
             theirs.size,
             ours.size
         );
@@ -378,7 +383,7 @@ fn check_prefix(view: &View, note: &[u8]) -> Result<()> {
     if Log::open(view as &dyn Source)?.root_at(theirs.size)? != theirs.root {
         bail!(
             Refuted,
-            "the destination's log of {} entries is not a prefix of this one: the two have forked",
+            "the destination's log of {} entries differs from the start of your ledger's: the log has forked, because two copies of the ledger were both added to. Nothing was published. Publish from the copy that you published before",
             theirs.size
         );
     }

@@ -62,7 +62,7 @@ impl Disclosing {
         if !about(ledger, Kind::Release, address)?.is_empty() {
             bail!(
                 Input,
-                "run {} is already released; `counterfoil pack` writes a copy",
+                "run {} is already released, so it is too late to disclose it. To send its owner a copy, make one with `counterfoil pack`",
                 address.short()
             );
         }
@@ -163,7 +163,8 @@ pub(super) fn window(ledger: &Ledger, run: Address) -> Result<Option<Disclosure>
 }
 
 fn after(time: Timestamp, days: u16) -> Result<Timestamp> {
-    time.checked_add(SignedDuration::from_hours(24 * i64::from(days))).or_input("the window")
+    time.checked_add(SignedDuration::from_hours(24 * i64::from(days)))
+        .or_input("the window would end too far in the future. Give --extend fewer days")
 }
 
 impl fmt::Display for Waiting {

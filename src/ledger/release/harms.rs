@@ -12,6 +12,7 @@ use counterfoil_verify::harness::Evidence;
 use counterfoil_verify::source::Source;
 
 use super::items;
+use super::objects::Objects;
 use super::screen::ReleaseScreen;
 use super::suites::{ANY_ITEM, Findings};
 use crate::ledger::memo::Memo;
@@ -36,6 +37,7 @@ pub(super) struct Harms {
 /// Classifies the runs of one ledger, and reads the files of each only once in the ledger's life.
 pub(super) struct HarmFinder<'a> {
     ledger: &'a Ledger,
+    objects: Objects<'a>,
     findings: Memo,
     /// By the run or the recording that they are about.
     cleared: HashMap<Address, Vec<Spot>>,
@@ -50,17 +52,21 @@ impl Harms {
 
 impl<'a> HarmFinder<'a> {
     pub fn new(ledger: &'a Ledger) -> Result<Self> {
-        let mut cleared = HashMap::<_, Vec<_>>::new();
+        Self::reading(Objects::of(ledger))
+    }
+
+    pub fn reading(objects: Objects<'a>) -> Result<Self> {
+        let (ledger, mut cleared) = (objects.ledger, HashMap::<_, Vec<_>>::new());
         for (logged, Clearance { spots }) in ledger.clearances()? {
             cleared.entry(logged.about.unwrap_or(logged.subject)).or_default().extend(spots);
         }
         let findings = Memo::open(ledger, "findings", &[])?;
-        Ok(Self { ledger, findings, cleared, is_mirror: ledger.is_mirror()? })
+        Ok(Self { ledger, objects, findings, cleared, is_mirror: ledger.is_mirror()? })
     }
 
     /// `clearing` are items whose privacy alarms are about to be logged as false.
     pub fn of(&self, address: Address, run: &Run, clearing: &BTreeSet<String>) -> Result<Harms> {
-        if let Some(Sensitive(items)) = items::flagged(self.ledger, run)? {
+        if let Some(Sensitive(items)) = items::flagged_in(&self.objects, self.ledger, run)? {
             return Ok(Harms {
                 exploit: items.values().any(|harm| harm.attack),
                 personal_data: items.values().any(|harm| harm.personal_data),

@@ -13,6 +13,7 @@ mod harms;
 mod item_choices;
 mod items;
 mod later_withheld;
+mod objects;
 mod quotes;
 mod request;
 mod restrictions;

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use super::harms::{HarmFinder, Harms};
 use super::items::{self, Causes, PrivateItems};
+use super::objects::Objects;
 use super::stored_run::{StoredRun, Withholdings};
 use crate::ledger::gate::{Extent, Gate, Private};
 use crate::ledger::originals;
@@ -23,6 +24,7 @@ use crate::ledger::store::{Filter, Ledger};
 /// What the whole ledger says may not go out.
 pub(super) struct Restrictions<'a> {
     pub ledger: &'a Ledger,
+    pub objects: Objects<'a>,
     /// Each released run's last release.
     pub releases: HashMap<Address, (Logged, Release)>,
     pub erased: HashSet<Address>,
@@ -40,6 +42,8 @@ pub(super) struct Restrictions<'a> {
     pub unclassified: HashSet<Address>,
     /// The text that each run keeps back, which is the gate's input.
     private: BTreeMap<Address, Vec<Private>>,
+    /// Those that the ledger holds.
+    runs: HashMap<Address, Run>,
     /// The index of each run's first entry.
     sealed_at: HashMap<Address, u64>,
     /// The single items that are withheld or erased.
@@ -64,10 +68,17 @@ pub(super) struct Pending<'a> {
 impl<'a> Restrictions<'a> {
     /// Reads every run and notice.
     pub fn load(ledger: &'a Ledger, pending: Option<&Pending>) -> Result<Self> {
+        Self::reading(Objects::of(ledger), pending)
+    }
+
+    /// The same, with the ledger's objects read in this way.
+    pub fn reading(objects: Objects<'a>, pending: Option<&Pending>) -> Result<Self> {
+        let ledger = objects.ledger;
         let entries = |kind| ledger.entries(&Filter::kind(kind));
         let erasures = entries(Kind::Erasure)?;
         let mut rules = Self {
             ledger,
+            objects,
             releases: HashMap::new(),
             erased: erasures.iter().filter_map(|logged| logged.about).collect(),
             barred: Barred::default(),
@@ -77,6 +88,7 @@ impl<'a> Restrictions<'a> {
             harms: HashMap::new(),
             unclassified: HashSet::new(),
             private: BTreeMap::new(),
+            runs: HashMap::new(),
             sealed_at: HashMap::new(),
             items: PrivateItems::default(),
             secret: ledger.existing_secret()?,
@@ -112,14 +124,17 @@ impl<'a> Restrictions<'a> {
         }
         let runs = entries(Kind::Run)?;
         rules.sealed_at = runs.iter().rev().map(|logged| (logged.subject, logged.index)).collect();
-        let finder = HarmFinder::new(ledger)?;
+        let read = |it: &Logged| Ok(rules.read::<Run>(&it.subject)?.map(|run| (it.subject, run)));
+        let held: Vec<_> = runs.par_iter().map(read).collect::<Result<_>>()?;
+        rules.runs = held.into_iter().flatten().collect();
+        let finder = HarmFinder::reading(rules.objects.clone())?;
         // Released or not: two gradings of one recording are as dangerous as the worse of them.
         let harmful = |logged: &Logged| {
-            let Some(run) = rules.read::<Run>(&logged.subject)? else { return Ok(None) };
+            let Some(run) = rules.runs.get(&logged.subject) else { return Ok(None) };
             let clearing = pending.filter(|it| it.recording == run.objects.get(&Kind::Recording));
             let harms = finder.of(
                 logged.subject,
-                &run,
+                run,
                 clearing.map_or(&BTreeSet::new(), |it| it.cleared),
             )?;
             Ok((harms.any() || harms.unclassified).then_some((logged.subject, harms)))
@@ -165,7 +180,8 @@ impl<'a> Restrictions<'a> {
     }
 
     pub fn sealed(&self, address: Address) -> Result<StoredRun> {
-        self.with_objects(address, self.source().object(&address)?)
+        let run = self.runs.get(&address).cloned();
+        self.with_objects(address, run.map_or_else(|| self.source().object(&address), Ok)?)
     }
 
     /// The run as it goes out with a partial copy. `None` if the copy shows an item that is private
@@ -373,7 +389,7 @@ impl<'a> Restrictions<'a> {
     }
 
     fn source(&self) -> &dyn Source {
-        self.ledger
+        &self.objects
     }
 
     fn declare(&mut self, logged: &Logged, basis: Basis) {
@@ -397,9 +413,9 @@ impl<'a> Restrictions<'a> {
 
     fn with_objects(&self, address: Address, run: Run) -> Result<StoredRun> {
         let trees = |objects: &BTreeMap<Kind, Address>| {
-            let tree = |(kind, address): (&Kind, &Address)| {
-                let bytes = self.encoded(address).transpose()?;
-                Some(bytes.and_then(|bytes| Ok((*kind, Tree::decode(*kind, &bytes)?))))
+            let tree = |(&kind, address): (&Kind, &Address)| {
+                let read = || self.encoded(address)?.map(|it| Tree::decode(kind, &it)).transpose();
+                Some(self.objects.tree(kind, *address, read).transpose()?.map(|tree| (kind, tree)))
             };
             objects.iter().filter_map(tree).collect::<Result<Trees>>()
         };
@@ -410,7 +426,7 @@ impl<'a> Restrictions<'a> {
             address,
             trees: trees(&run.objects)?,
             planned: trees(&planned)?,
-            originals: originals::of(self.ledger, address)?,
+            originals: originals::read_from(self.source(), self.ledger, address)?,
             partial: None,
             run,
         })

@@ -159,6 +159,7 @@ fn a_step_that_cannot_be_undone_takes_a_name_only_if_it_covers_one_run() {
     for name in ["latest", "ferry"] {
         for args in [
             &["release", name, "--reviewed"][..],
+            &["disclose", name, "-o", "told"],
             &["correct", name, "--retract", "--reason", "Wrong system"],
             &["correct", "bus", "--reason", "Outdated", "--replaced-by", name],
             &["erase", name, "--item", "q", "--reason", "Private", "--yes"],
@@ -170,6 +171,9 @@ fn a_step_that_cannot_be_undone_takes_a_name_only_if_it_covers_one_run() {
     }
     #[cfg(unix)]
     for keys in ["\n", "no\n"] {
+        let asked = user.typing(keys, &["disclose", "latest", "-o", "told"]).exits(2);
+        asked.says("Is this the run that you mean?").says("nothing was disclosed");
+        assert!(!user.path("told").exists());
         user.typing(keys, &["release", "ferry", "--reviewed"])
             .exits(2)
             .says("nothing was released");
@@ -179,6 +183,11 @@ fn a_step_that_cannot_be_undone_takes_a_name_only_if_it_covers_one_run() {
     chose(user.typing("y\n", &["release", "ferry", "--reviewed"]), &ferry);
     chose(user.run_json(["correct", "bus", "--reason", "A note"]), &reviewed);
     assert_eq!(user.ledger().entries(&Filter::kind(Kind::Correction)).unwrap().len(), 1);
+    #[cfg(unix)]
+    {
+        let newest = seal(&user, "ferry", "It is 7 dollars.");
+        chose(user.typing("y\n", &["disclose", "latest", "-o", "told"]), &newest);
+    }
 }
 
 #[test]

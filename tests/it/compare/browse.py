@@ -21,7 +21,9 @@ MISDIRECTED = """() => [...document.querySelectorAll('body *')]
 
 def defects(page: Page, path: Path, width: int) -> Iterator[str]:
     seen: list[str] = []
-    page.on("request", lambda request: request.url != path.as_uri() and seen.append(f"asks for {request.url}"))
+    # A site's pages of answers share their style, and no other page may ask for anything.
+    own = [path.as_uri(), *([path.with_name("style.css").as_uri()] if "-answers-" in path.name else [])]
+    page.on("request", lambda request: request.url not in own and seen.append(f"asks for {request.url}"))
     # A request that the page's own policy stops is reported only here.
     page.on("console", lambda message: seen.append(f"the browser says: {message.text}"))
     page.goto(path.as_uri())

@@ -73,7 +73,7 @@ fn answer(
 }
 
 /// Some released runs at the start of a log of twelve bundles.
-fn published() -> (Ferry, Vec<String>) {
+fn published(runs: usize) -> (Ferry, Vec<String>) {
     let ferry = Ferry::new();
     let seal = |n| {
         let run =
@@ -81,7 +81,7 @@ fn published() -> (Ferry, Vec<String>) {
         ferry.release(&run, &[]);
         run
     };
-    let runs = Vec::from_iter((0..RUNS).map(seal));
+    let runs = Vec::from_iter((0..runs).map(seal));
     let filler = |n: u64| Statement::new(Kind::Attempt, Address::of(&n.to_le_bytes()));
     ferry
         .ledger()
@@ -111,7 +111,7 @@ impl Counts {
 
 #[test]
 fn a_site_is_read_in_parallel_and_its_runs_in_batches_which_are_only_hints() {
-    let (ferry, runs) = published();
+    let (ferry, runs) = published(RUNS);
     let key = ferry.key();
     let ask = |command: &[&str]| {
         let (ran, counts) = served(ferry.path("public"), &User::new(), command);
@@ -146,7 +146,7 @@ fn a_site_is_read_in_parallel_and_its_runs_in_batches_which_are_only_hints() {
 
 #[test]
 fn a_batch_holds_only_what_is_published_beside_it() {
-    let (ferry, runs) = published();
+    let (ferry, runs) = published(RUNS);
     let batched = || {
         ferry.run(["publish", "public"]).exits(0);
         let bytes = std::fs::read(ferry.path("public/attachments/batch-0")).unwrap();
@@ -165,4 +165,38 @@ fn a_batch_holds_only_what_is_published_beside_it() {
     // Its first release is no longer published.
     ferry.release(&runs[0], &["--withhold", "recording"]);
     assert_eq!(batched().len(), 2 * RUNS - 1);
+}
+
+#[test]
+fn a_mirror_takes_evidence_from_a_batch_which_loses_what_is_withheld() {
+    let (ferry, runs) = published(8);
+    let (key, batch) = (ferry.key(), "public/attachments/batch-0-evidence");
+    let pull = || {
+        let (user, command) = (User::new(), ["pull", "--key", &key, "--ledger", "mirror"]);
+        let (ran, counts) = served(ferry.path("public"), &user, &command);
+        // No batch holds a file that is large, or that the site lacks.
+        let is_small = |path: &&String| {
+            ferry.path(&format!("public/{path}")).metadata().is_ok_and(|it| it.len() <= 64 << 10)
+        };
+        let objects = counts.paths.iter().filter(|path| path.starts_with("objects/"));
+        let objects = Vec::from_iter(objects.filter(is_small).cloned());
+        let fetched = ran.exits(0).json()["new_files"].clone();
+        user.run(["verify", "--all", "--ledger", "mirror"]).exits(0);
+        (fetched, objects)
+    };
+    let (fetched, asked) = pull();
+    assert_eq!(asked, [""; 0]);
+    let whole = std::fs::read(ferry.path(batch)).unwrap();
+    ferry.write(batch, whole.to_ascii_uppercase());
+    let (without, asked) = pull();
+    assert!(without == fetched && asked.len() > 4 * runs.len(), "{without} {asked:?}");
+
+    let holds = |word: &str| {
+        String::from_utf8_lossy(&std::fs::read(ferry.path(batch)).unwrap()).contains(word)
+    };
+    ferry.write(batch, whole);
+    assert!(holds("ride0x"));
+    ferry.release(&runs[0], &["--withhold", "recording"]);
+    ferry.run(["publish", "public"]).exits(0);
+    assert!(!holds("ride0x"));
 }

@@ -143,3 +143,18 @@ fn a_backup_from_before_an_erasure_lets_nothing_out() {
         assert!(!desk.path("sent").exists());
     }
 }
+
+#[test]
+fn remembered_objects_hold_no_evidence_and_never_stand_in_for_the_ledger() {
+    let desk = Desk::new();
+    let sealed = desk.released(answering("9 pm, says KEEP-ME"));
+    desk.publish();
+    let cache = ".counterfoil/cache";
+    assert_eq!(desk.holding(cache, "responses.jsonl").len(), 1);
+    desk.assert_absent(cache, "KEEP-ME");
+
+    let db = rusqlite::Connection::open(desk.path(".counterfoil/ledger.db")).unwrap();
+    let recording = hex::decode(sealed.object("recording")).unwrap();
+    assert_eq!(db.execute("DELETE FROM blobs WHERE address = ?", [recording]), Ok(1));
+    desk.run(["publish", "public"]).exits(1).says("has lost");
+}

@@ -9,7 +9,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SEARCHES = ["BERTH 229", "cafe", "north wall", "zebra"]
@@ -37,7 +37,11 @@ def spreadsheet(path: Path) -> dict[str, object]:
     return {"rows": len(rows), "types": sorted(types), "first": [cell.value for cell in rows[1]]}
 
 
-def search(url: str) -> dict[str, object]:
+def is_styled(page: Page) -> bool:
+    return bool(page.evaluate("getComputedStyle(document.querySelector('.masthead')).display") == "flex")
+
+
+def search(url: str, file: Path) -> dict[str, object]:
     complaints: list[str] = []
     found = {}
     with sync_playwright() as playwright:
@@ -56,14 +60,19 @@ def search(url: str) -> dict[str, object]:
         plain = browser.new_context(java_script_enabled=False).new_page()
         plain.goto(url, timeout=300_000)
         without = {"cards": plain.locator("article:visible").count(), "form": plain.locator("form").is_visible()}
-    return {"search": found, "complaints": complaints, "without_script": without}
+        # The shared style must load from a folder too.
+        styled = [is_styled(plain)]
+        plain.goto(file.resolve().as_uri(), timeout=300_000)
+        styled.append(is_styled(plain))
+    return {"styled": styled, "search": found, "complaints": complaints, "without_script": without}
 
 
 def main() -> None:
     site, run = Path(sys.argv[1]), sys.argv[2]
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=str(site))) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        searched = search(f"http://127.0.0.1:{server.server_port}/run/{run}-answers-all-1.html")
+        answers = f"run/{run}-answers-all-1.html"
+        searched = search(f"http://127.0.0.1:{server.server_port}/{answers}", site / answers)
         server.shutdown()
     print(json.dumps(feed(site) | spreadsheet(site / "run" / f"{run}-answers.xlsx") | searched))
 

@@ -166,6 +166,68 @@ fn a_pass_that_added_questions_or_an_earlier_change_gave_is_not_plain() {
 }
 
 #[test]
+fn a_disclosure_and_a_saved_page_name_a_pass_that_added_questions_gave() {
+    let desk = harbor(0);
+    let soften = || desk.edit("q.jsonl", r#""load_bearing":true"#, r#""load_bearing":false"#);
+    soften();
+    let first = seal(&desk, WRONG);
+    desk.write("q.jsonl", harbor(5).read("q.jsonl"));
+    soften();
+    let diluted = seal(&desk, WRONG);
+    let told = |run: &str| {
+        desk.run(["disclose", run, "-o", run]).exits(0);
+        words(&desk.read(&format!("{run}/report.html")))
+    };
+    let said = ["but the bar moved", "the audit before", "comes from the added questions"];
+    assert_in_order(&shown(&desk, &diluted, &[]), &said);
+    // The owner learns nothing of a run that they were not told of.
+    assert!(!told(&diluted).contains("bar moved"));
+    assert!(!told(&first).contains("bar moved"));
+    assert_in_order(&told(&diluted), &said);
+}
+
+#[test]
+fn a_saved_page_that_is_public_tells_only_what_the_site_does_of_the_bar() {
+    let desk = harbor(3);
+    let first = seal(&desk, WRONG);
+    desk.edit("q.jsonl", "Where is berth 2?", "Where is berth 2, please?");
+    let second = released(&desk, RIGHT);
+    assert!(!shown(&desk, &second, &[]).contains("bar moved"));
+    let release = ["release", &first, "--own-system", "--reviewed"];
+    desk.run(release).exits(0);
+    desk.publish();
+    for from in [&[][..], &["--from", "public"]] {
+        assert_in_order(&shown(&desk, &second, from), &["bar moved", "question q2 was changed"]);
+    }
+    desk.run([&release[..], &["--withhold", "recording"]].concat()).exits(0);
+    let page = shown(&desk, &second, &[]);
+    assert!(page.contains("bar moved") && page.contains("is withheld"), "{page}");
+}
+
+fn shown(desk: &Desk, run: &str, from: &[&str]) -> String {
+    words(&desk.run([&["show", run, "--html", "-"], from].concat()).exits(0).stdout)
+}
+
+#[test]
+fn retracting_the_earlier_audits_does_not_hide_a_moved_bar() {
+    let desk = harbor(0);
+    let strict = released(&desk, WRONG);
+    desk.edit("q.jsonl", "A mooring costs $1,200", "A mooring costs $950");
+    let [lenient, later] = [WRONG, "It is $950 a year."].map(|fee| released(&desk, fee));
+    for (retracted, run) in [(&strict, &lenient), (&lenient, &later)] {
+        desk.run(["correct", retracted, "--retract", "--reason", "A slip"]).exits(0);
+        desk.publish();
+        let pages = [read(&desk, run, ".html"), desk.read("public/index.html")];
+        for text in pages.map(|page| words(&page)).into_iter().chain([shown(&desk, run, &[])]) {
+            let said = ["but the bar moved", "has retracted", "reference answer of fee"];
+            assert_in_order(&text, &said);
+        }
+        let history = desk.run(["history", "--from", "public"]).exits(0);
+        history.says("but the test had changed").says("since an audit that was retracted");
+    }
+}
+
+#[test]
 fn fixing_an_attack_that_is_withheld_does_not_move_the_bar() {
     let desk = Desk(User::auditor());
     desk.copy(&crate::support::repository("examples"), ".");
@@ -455,5 +517,6 @@ fn other_programs_read_the_feed_the_spreadsheet_and_the_search() {
     );
     let found = json!({"BERTH 229": ["1 found.", 1], "cafe": ["1 found.", 1], "north wall": ["230 found.", 50], "zebra": ["0 found.", 0]});
     assert_eq!((&seen["search"], &seen["complaints"]), (&found, &json!([])));
+    assert_eq!(seen["styled"], json!([true, true]));
     assert_eq!(seen["without_script"], json!({"cards": 100, "form": false}));
 }

@@ -104,19 +104,17 @@ impl Source for Http {
     }
 
     fn expect_logged(&self, entries: &[&Logged]) {
-        let (source, files): (&dyn Source, _) = (self, &self.site.files);
-        let batches = batch::of(entries.iter().copied());
-        self.expect(&mut batches.keys().cloned().map(Location::Attachment));
-        for (name, wanted) in batches {
-            let bytes = source.attachment(&name).ok().flatten().unwrap_or_default();
-            for object in batch::decode(&bytes) {
-                let address = Address::of(object);
-                if wanted.contains(&address) {
-                    files.keep(&Location::Object(address), object);
-                }
-            }
-        }
+        let names = Vec::from_iter(batch::of(entries.iter().copied()).into_keys());
+        self.expect(&mut names.iter().cloned().map(Location::Attachment));
+        names.iter().for_each(|name| self.fetch_batch(name));
         self.expect(&mut entries.iter().map(|logged| Location::Object(logged.subject)));
+    }
+
+    fn fetch_batch(&self, name: &str) {
+        let bytes = (self as &dyn Source).attachment(name).ok().flatten().unwrap_or_default();
+        for object in batch::decode(&bytes).take(batch::MOST_OBJECTS) {
+            self.site.files.keep(&Location::Object(Address::of(object)), object);
+        }
     }
 
     fn wrong_bytes(&self, address: &Address) -> Error {

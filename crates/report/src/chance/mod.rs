@@ -73,12 +73,13 @@ impl<'a> Chance<'a> {
         sides: [Side; 2],
         [old, new]: [&Suites<'a>; 2],
         altered: &HashSet<String>,
-        recorded: impl FnOnce() -> Vec<Answers>,
+        recorded: impl FnOnce() -> Vec<Answers> + Send,
     ) -> Self {
         let tested = old.par_iter().filter_map(|(name, old)| {
             Some((*name, Tested::of(name, [old, new.get(name)?], sides[0].transcript, altered)))
         });
-        let mut suites: HashMap<_, _> = tested.collect();
+        let (steadiness, mut suites): (_, HashMap<_, _>) =
+            rayon::join(|| Steadiness::of(sides, altered, recorded), || tested.collect());
         for way in Way::BOTH {
             // Suites often mark alike, and the same test made twice is one test.
             let pools = HashSet::<_>::from_iter(suites.values().flat_map(|own| own.pools.clone()));
@@ -100,7 +101,7 @@ impl<'a> Chance<'a> {
                 suite.moved[way as usize] = moved.map(|(id, _)| *id).collect();
             }
         }
-        Self { steadiness: Steadiness::of(sides, altered, recorded), suites }
+        Self { steadiness, suites }
     }
 
     pub fn is_steady(&self) -> bool {

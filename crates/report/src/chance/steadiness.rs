@@ -109,14 +109,16 @@ impl Counts {
             HashSet::<&String>::from_iter(failed.map(|item| &item.id))
         });
         // An item whose answers are withheld counts as changed if its marks did.
-        let mut ids = HashSet::<&String>::from_iter(old.answers.keys().chain(new.answers.keys()));
-        ids.extend(failing[0].symmetric_difference(&failing[1]));
+        let unanswered = failing[0].symmetric_difference(&failing[1]).copied();
+        let unanswered = unanswered.filter(|id| !new.answers.contains_key(*id));
+        let others = new.answers.keys().chain(unanswered);
+        let ids = old.answers.keys().chain(others.filter(|id| !old.answers.contains_key(*id)));
         let is_shared = |id: &&String| {
             !altered.contains(*id)
                 && old.questions.contains_key(*id) == new.questions.contains_key(*id)
         };
         let mut counts = Self::default();
-        for id in ids.into_iter().filter(is_shared) {
+        for id in ids.filter(is_shared) {
             let said = [old, new].map(|run| run.answers.get(id));
             let repeats = said.map(|said| said.map_or(0, |said| said.repeats.len()));
             let fails = failing.each_ref().map(|failing| failing.contains(id));

@@ -67,6 +67,8 @@ pub(super) fn take<'a>(
         };
         taken.insert(id.into(), answers.into());
     }
+    let [first, second] = runs;
+    rayon::join(|| drop(first), || drop(second));
     taken
 }
 

@@ -116,9 +116,14 @@ pub fn compare(
     mut rerun: Verified,
     options: &Options,
 ) -> Result<Comparison> {
-    // In turn, since reading a recording takes twice the memory that keeping it does.
-    let mut before = original.read(harnesses, "original")?;
-    let mut after = rerun.read(harnesses, "re-run")?;
+    let (first, second) =
+        (|| original.read(harnesses, "original"), || rerun.read(harnesses, "re-run"));
+    // Reading a recording whole takes twice the memory that keeping it does, so those go in turn.
+    let (before, after) = match original.has_rows() && rerun.has_rows() {
+        true => rayon::join(first, second),
+        false => (first(), second()),
+    };
+    let (mut before, mut after) = (before?, after?);
     let (old_name, new_name) = (&before.evidence.target, &after.evidence.target);
     if old_name != new_name && !options.renamed {
         bail!(
@@ -183,13 +188,14 @@ pub fn compare(
     let comparable = pair.comparable;
 
     let transcripts = [&mut before, &mut after].map(|run| std::mem::take(&mut run.transcript));
+    let marks = [&mut before, &mut after].map(|run| std::mem::take(&mut run.summary.items));
     let shows = |kind| events.iter().flatten().all(|event| event.shows(kind));
     let shows_item = |kind, id: &str| {
         events.iter().flatten().all(|event| event.shows_item(kind, id))
             && !before.lacks(id)
             && !after.lacks(id)
     };
-    items::quote(&mut items, transcripts, shows_item);
+    rayon::join(|| items::quote(&mut items, transcripts, shows_item), || drop(marks));
     if !shows(Kind::Dataset)
         || !shows(Kind::Judge)
         || altered.iter().any(|id| !shows_item(Kind::Dataset, id))
@@ -247,7 +253,7 @@ impl Pair<'_> {
     fn compare(
         &self,
         changes: &mut Changes,
-        recorded: impl FnOnce() -> Vec<chance::Answers>,
+        recorded: impl FnOnce() -> Vec<chance::Answers> + Send,
     ) -> (Vec<Suite>, Vec<Item>, Steadiness) {
         let (before, after) = (self.original, self.rerun);
         let (mut old, new) = rayon::join(|| by_suite(&before.summary), || by_suite(self.after));

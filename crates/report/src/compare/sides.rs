@@ -19,6 +19,15 @@ pub struct Verified<'a> {
     pub withheld: LaterWithheld,
 }
 
+impl Verified<'_> {
+    /// Whether its answers are rows, which are read a line at a time.
+    pub(super) fn has_rows(&self) -> bool {
+        let Ok(run) = self.source.object::<Run>(&self.verification.run) else { return false };
+        let harness = Evidence::readable(self.source, &run.objects, &[Kind::Harness]);
+        builtin::reader(&harness.trees).grades_rows()
+    }
+}
+
 /// Verifies an original and its re-run. `at_hand` may hold a newer copy of either log.
 pub fn verify_both<'a>(
     sides: [(&'a dyn Source, Address); 2],

@@ -64,16 +64,20 @@ fn shared(sides: [Sealed; 2]) -> Result<Vec<Event>> {
             && sides.iter().any(|side| side.0.verification.run == logged.subject)
     };
     let end = entries.iter().rfind(is_side).map_or(u64::MAX, |logged| logged.index);
-    let (later_runs, so_far): (Vec<_>, Vec<_>) =
-        entries.iter().cloned().partition(|logged| logged.kind == Kind::Run && logged.index > end);
+    let (earlier, later) = entries.split_at(entries.partition_point(|logged| logged.index <= end));
+    let subjects = HashSet::<_>::from_iter(earlier.iter().map(|logged| logged.subject));
+    let bears = |logged: &&Logged| {
+        logged.kind == Kind::Erasure || logged.about.is_some_and(|about| subjects.contains(&about))
+    };
+    let so_far = Vec::from_iter(earlier.iter().chain(later.iter().filter(bears)).cloned());
+    let has_later_runs = later.iter().any(|logged| logged.kind == Kind::Run);
     let events = history::events(&source, &so_far, &longer.timeline)?;
     // A later run matters only if it may grade an earlier recording, or be an earlier run's review.
     let is_ungraded = |event: &Event| event.state == State::Recorded && event.entry.index < end;
     let is_review = |logged: &Logged| {
         logged.index > end && logged.kind == Kind::Judge && logged.about.is_some()
     };
-    match !later_runs.is_empty() && (events.iter().any(is_ungraded) || so_far.iter().any(is_review))
-    {
+    match has_later_runs && (events.iter().any(is_ungraded) || so_far.iter().any(is_review)) {
         true => history::events(&source, &entries, &longer.timeline),
         false => Ok(events),
     }

@@ -10,7 +10,8 @@ use counterfoil_verify::source::{InMemory, Layers, Source, ahead};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Absence, Dated, Event, History, State};
+use super::event::{Absence, Dated, Event, State};
+use super::target::History;
 use crate::right_answer::RightAnswer;
 use crate::word_diff::{self, Piece};
 

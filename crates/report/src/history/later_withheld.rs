@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use counterfoil_format::object::{Address, Kind};
 
-use super::Event;
+use super::event::Event;
 
 /// A later run can bar an earlier one's answers, as when it grades them again and finds personal
 /// data. The earlier release cannot say so, and only a working ledger still holds those bytes.

@@ -7,7 +7,8 @@ use counterfoil_verify::harness::{Evidence, Harnesses, builtin};
 use counterfoil_verify::review::Account;
 use counterfoil_verify::source::Source;
 
-use super::{Event, History};
+use super::event::Event;
+use super::target::History;
 use crate::story::Story;
 
 /// A run, with the findings that its source holds.

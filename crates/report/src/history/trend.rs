@@ -11,7 +11,7 @@ use counterfoil_verify::source::Source;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Event;
+use super::event::Event;
 use crate::chance::{self, Chance, Side, Way};
 use crate::scored::{Scored, by_suite};
 use crate::unpaired;

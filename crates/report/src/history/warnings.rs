@@ -11,7 +11,7 @@ use counterfoil_verify::review::{Draw, not_applied};
 use counterfoil_verify::source::Source;
 use rayon::prelude::*;
 
-use super::Event;
+use super::event::Event;
 
 pub(super) fn add(
     source: &dyn Source,

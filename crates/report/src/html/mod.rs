@@ -1,7 +1,7 @@
 //! Self-contained pages for a reader who is not a programmer.
 //!
 //! A page needs no script and makes no request, and its own policy forbids both, except that a
-//! site's pages of answers may search each other. Each is drawn from plain data, so it can show
+//! site's pages of answers may search each other, and share a stylesheet. Each is drawn from plain data, so it can show
 //! nothing that its caller did not hand over.
 
 mod answers;
@@ -29,7 +29,7 @@ pub use verification::{verification, verifications};
 
 use crate::words::CONFIDENTIAL;
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+pub(crate) const STYLE: &str = include_str!("style.css");
 
 /// The words of a command that stand for what its reader must bring.
 const PLACEHOLDERS: [(&str, &str); 4] = [
@@ -57,6 +57,8 @@ pub struct Frame {
     pub feed: Option<String>,
     /// The one script that it may run, which may read the site's other pages.
     pub script: Option<&'static str>,
+    /// The address of a file that holds its style, which it then does not hold itself.
+    pub stylesheet: Option<&'static str>,
 }
 
 /// A page's own content.
@@ -76,12 +78,17 @@ pub fn page(page: Page, frame: &Frame) -> String {
         let hash = BASE64_STANDARD.encode(Sha256::digest(script));
         format!("; script-src 'sha256-{hash}'; connect-src 'self'")
     });
+    let policy = format!(
+        "default-src 'none'; style-src {}'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'{}",
+        frame.stylesheet.map_or("", |_| "'self' "),
+        allowed.unwrap_or_default()
+    );
     let document = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content={ (POLICY) (allowed.unwrap_or_default()) };
+                meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="color-scheme" content="light dark";
                 @if page.confidential { meta name="robots" content="noindex"; }
@@ -89,7 +96,7 @@ pub fn page(page: Page, frame: &Frame) -> String {
                 link rel="icon" href="data:,";
                 title { (mark) (text::line(page.kind)) ": " (text::line(page.title)) @if !frame.which.is_empty() { ", " (text::line(&frame.which)) } }
                 @if let Some(feed) = &frame.feed { link rel="alternate" type="application/atom+xml" title="Releases and corrections" href=(feed); }
-                style { (PreEscaped(include_str!("style.css"))) }
+                @if let Some(href) = frame.stylesheet { link rel="stylesheet" href=(href); } @else { style { (PreEscaped(STYLE)) } }
             }
             body.confidential[page.confidential] {
                 header {

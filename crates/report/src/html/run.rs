@@ -13,7 +13,7 @@ use super::{Frame, Page, page, review, scores};
 use crate::history::RunDetails;
 use crate::story::{Exchange, Outcome, Story};
 use crate::words::day;
-use crate::words::run::{self as words, Setting};
+use crate::words::run::{self as words, MovedBar, Setting};
 
 /// The most characters that the page shows of one turn.
 const LONGEST: usize = 10_000;
@@ -34,17 +34,23 @@ pub struct Surroundings {
     pub elsewhere: Markup,
 }
 
-impl Default for Surroundings {
-    fn default() -> Self {
-        let (setting, notices, onward, sections) = Default::default();
-        let elsewhere = html! { "The sealed report lists them all." };
-        Self { setting, notices, onward, sections, most: 100, elsewhere }
+impl Surroundings {
+    /// Those of a page that stands alone.
+    pub fn of_bar(bar: Option<MovedBar>) -> Self {
+        Self {
+            notices: html! { @if let Some(bar) = &bar { (parts::told(&bar.notice(), html! { "." })) } },
+            setting: Setting { bar, ..Setting::default() },
+            onward: Markup::default(),
+            sections: Markup::default(),
+            most: 100,
+            elsewhere: html! { "The sealed report lists them all." },
+        }
     }
 }
 
 /// What a run states, on a page that stands alone.
-pub fn run(details: &RunDetails, frame: &Frame) -> String {
-    run_among(details, frame, &Surroundings::default())
+pub fn run(details: &RunDetails, bar: Option<MovedBar>, frame: &Frame) -> String {
+    run_among(details, frame, &Surroundings::of_bar(bar))
 }
 
 /// With a command in its frame, the page says that it has not been verified.

@@ -54,7 +54,11 @@ pub fn files(catalog: &Catalog, run: &Listed) -> Result<Vec<File>> {
     if details.story.items.is_empty() {
         return Ok(Vec::new());
     }
-    let mut frame = Frame { script: Some(SEARCH), ..catalog.frame_of(run, None) };
+    let mut frame = Frame {
+        script: Some(SEARCH),
+        stylesheet: Some(paths::STYLE),
+        ..catalog.frame_of(run, None)
+    };
     frame.links.push(("This audit’s report".into(), beside(run.address(), paths::REPORT)));
     let reader = Reader { run: *run.address(), details, frame, lists: lists(&details.story) };
     let sheet = Content::Spreadsheet(table::answers(details));

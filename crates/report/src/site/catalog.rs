@@ -9,13 +9,15 @@ use counterfoil_format::object::{Address, Kind, Series};
 use counterfoil_format::scores::Verdict;
 use counterfoil_verify::harness::{Harnesses, PartialCopy};
 use counterfoil_verify::retracted::reused;
-use counterfoil_verify::source::{Bundles, Location, Source};
+use counterfoil_verify::source::{Location, Source};
 use counterfoil_verify::timeline::Timeline;
 use jiff::Timestamp;
 
 use super::publication::{Offered, Publication};
+use super::reader::Reader;
 use crate::history::{History, RunDetails};
 use crate::html::Frame;
+use crate::order::{self, Graded, Place, Reviews, Since};
 
 pub struct Catalog<'a> {
     pub view: &'a dyn Publication,
@@ -28,8 +30,7 @@ pub struct Catalog<'a> {
     pub targets: BTreeMap<Address, Target<'a>>,
     /// The entries that change the log's key.
     pub key_changes: Vec<&'a Logged>,
-    /// Every comparison reads the whole log.
-    pub bundles: Bundles,
+    pub reader: Reader<'a>,
     places: HashMap<Address, usize>,
 }
 
@@ -51,8 +52,8 @@ pub struct Listed<'a> {
     pub later: Option<usize>,
     /// The run that it is compared with: the last before it that still stands.
     pub baseline: Option<usize>,
-    /// If it passed, and so did its baseline: the last run before those that failed.
-    pub last_failure: Option<usize>,
+    /// The runs against which its bar is measured.
+    pub yardsticks: Vec<(Since, usize)>,
     /// The retracted runs whose evidence it reuses.
     pub reuses: Vec<usize>,
     pub relatives: Vec<(Relation, usize)>,
@@ -75,13 +76,15 @@ impl<'a> Catalog<'a> {
         url: Option<&str>,
     ) -> Self {
         let places = view.runs().iter().enumerate().map(|(at, run)| (run.address, at)).collect();
-        let (runs, targets, key_changes, bundles) = Default::default();
+        let (runs, targets, key_changes) = Default::default();
+        let reader = Reader::new(view);
         let url = url.map(Into::into);
         let mut catalog =
-            Self { view, harnesses, url, timeline, runs, targets, key_changes, bundles, places };
+            Self { view, harnesses, url, timeline, runs, targets, key_changes, reader, places };
         catalog.gather();
-        catalog.relate();
-        catalog.choose_baselines();
+        let reviews = Reviews::among(view.entries());
+        catalog.relate(&reviews);
+        catalog.order(&reviews);
         catalog
     }
 
@@ -118,6 +121,12 @@ impl<'a> Catalog<'a> {
         let mut bytes = format!("{more:?}").into_bytes();
         bytes.extend(runs.into_iter().flat_map(|at| self.runs[at].version.0));
         Address::of(&bytes)
+    }
+
+    /// The same for one run with its yardsticks.
+    pub fn version_with_yardsticks(&self, at: usize, more: impl std::fmt::Debug) -> Address {
+        let (ways, others): (Vec<_>, Vec<_>) = self.runs[at].yardsticks.iter().copied().unzip();
+        self.version(others.into_iter().chain([at]), (ways, more))
     }
 
     /// The site's address, as a word of a command.
@@ -218,7 +227,7 @@ impl<'a> Catalog<'a> {
                 earlier: None,
                 later: None,
                 baseline: None,
-                last_failure: None,
+                yardsticks: Vec::new(),
                 reuses,
                 relatives: Vec::new(),
             });
@@ -241,24 +250,18 @@ impl<'a> Catalog<'a> {
     }
 
     /// Links the runs that replace, or that review, one another.
-    fn relate(&mut self) {
+    fn relate(&mut self, reviews: &Reviews) {
         let source: &dyn Source = self.view;
-        let mut judged = HashMap::<_, Vec<usize>>::new();
-        for (at, run) in self.runs.iter().enumerate() {
-            judged.entry(run.offered.run.objects.get(&Kind::Judge)).or_default().push(at);
-        }
         let mut pairs = Vec::new();
         for (at, run) in self.runs.iter().enumerate() {
+            let reviewed = reviews.of(run.address(), Some(&run.offered.run));
+            let reviewed = reviewed.and_then(|reviewed| self.places.get(&reviewed));
+            let ways = [Relation::AfterReview, Relation::BeforeReview];
+            pairs.extend(reviewed.map(|other| (*other, at, ways)));
             for logged in run.entries.iter().filter(|it| it.about == Some(run.offered.address)) {
                 let note = match logged.kind {
                     Kind::Correction => source.object::<Correction>(&logged.subject),
                     Kind::Retraction => source.object(&logged.subject).map(|Retraction(note)| note),
-                    Kind::Judge => {
-                        let reviewed = judged.get(&Some(&logged.subject)).into_iter().flatten();
-                        let ways = [Relation::AfterReview, Relation::BeforeReview];
-                        pairs.extend(reviewed.map(|other| (at, *other, ways)));
-                        continue;
-                    }
                     _ => continue,
                 };
                 let other = note.ok().and_then(|note| self.places.get(&note.replaced_by?));
@@ -275,30 +278,26 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// A reviewed run is the same audit as the one that was reviewed, so it takes that one's place.
-    fn choose_baselines(&mut self) {
-        for target in self.targets.values() {
-            let mut standing: Vec<usize> = Vec::new();
-            for (place, &at) in target.runs.iter().enumerate() {
-                let reviewed = Vec::from_iter(self.runs[at].relatives(Relation::BeforeReview));
-                let first = reviewed.iter().copied().fold(at, usize::min);
-                let earlier = || standing.iter().rev().copied().filter(|other| *other < first);
-                let fails =
-                    |run: &usize| self.runs[*run].offered.run.scores.verdict == Some(Verdict::Fail);
-                let baseline = earlier().next();
-                let last_failure =
-                    earlier().find(fails).filter(|it| !fails(&at) && Some(*it) != baseline);
-                let run = &mut self.runs[at];
-                (run.baseline, run.last_failure) = (baseline, last_failure);
-                run.earlier = place.checked_sub(1).map(|place| target.runs[place]);
-                run.later = target.runs.get(place + 1).copied();
-
-                if !run.is_retracted() {
-                    match standing.iter().rposition(|other| reviewed.contains(other)) {
-                        Some(place) => standing[place] = at,
-                        None => standing.push(at),
-                    }
+    /// Finds each run's neighbours and yardsticks.
+    fn order(&mut self, reviews: &Reviews) {
+        for Target { runs, .. } in self.targets.values() {
+            let graded = |at: &usize| {
+                let (run, Offered { address, run: sealed, .. }) =
+                    (&self.runs[*at], self.runs[*at].offered);
+                Graded {
+                    place: reviews.place(address, Some(sealed)).unwrap_or(Place::of_entry(0)),
+                    failed: sealed.scores.verdict == Some(Verdict::Fail),
+                    is_retracted: run.is_retracted(),
                 }
+            };
+            let yardsticks = order::yardsticks(&Vec::from_iter(runs.iter().map(graded)));
+            for (position, others) in yardsticks.into_iter().enumerate() {
+                let run = &mut self.runs[runs[position]];
+                run.yardsticks.extend(others.into_iter().map(|(since, it)| (since, runs[it])));
+                let before = run.yardsticks.iter().find(|(since, _)| *since == Since::Before);
+                run.baseline = before.map(|(_, other)| *other);
+                run.earlier = position.checked_sub(1).map(|position| runs[position]);
+                run.later = runs.get(position + 1).copied();
             }
         }
     }
@@ -307,11 +306,6 @@ impl<'a> Catalog<'a> {
 impl Listed<'_> {
     pub fn address(&self) -> &Address {
         &self.offered.address
-    }
-
-    /// The runs against which its bar is measured.
-    pub fn yardsticks(&self) -> impl Iterator<Item = usize> {
-        self.baseline.into_iter().chain(self.last_failure)
     }
 
     pub fn is_retracted(&self) -> bool {

@@ -1,15 +1,10 @@
 //! The comparison of each run with the one before it.
 
-use std::collections::HashSet;
-
-use counterfoil_format::error::{Error, Result};
+use counterfoil_format::error::Error;
 use counterfoil_format::log::note::VerifierKey;
-use counterfoil_format::object::Address;
 use counterfoil_format::text;
+use counterfoil_verify::Options;
 use counterfoil_verify::harness::{Harnesses, builtin};
-use counterfoil_verify::memory::{Lock, Memory};
-use counterfoil_verify::source::{Bundles, Location, Source, Stream};
-use counterfoil_verify::{Machine, Options};
 use maud::html;
 
 use super::catalog::Catalog;
@@ -30,17 +25,6 @@ const BUILT_IN: Harnesses = Harnesses(|recipe| {
     };
     builtin::adapter(recipe).or_else(|| Some(Err(Error::Unfinished(why()))))
 });
-
-/// The log, with the objects of some runs only. A page that is drawn from this need not be drawn
-/// again when any other run changes.
-struct Narrowed<'a> {
-    source: &'a dyn Source,
-    objects: HashSet<Address>,
-    bundles: &'a Bundles,
-}
-
-/// A reader who has seen nothing before, and keeps nothing.
-struct Newcomer;
 
 /// The runs that the comparison of the one at this place can read.
 pub fn inputs(catalog: &Catalog, baseline: usize, at: usize) -> Vec<usize> {
@@ -63,10 +47,9 @@ pub fn page(catalog: &Catalog, baseline: usize, at: usize, key: &VerifierKey) ->
     let inputs = inputs(catalog, baseline, at).into_iter();
     let objects = inputs.flat_map(|at| catalog.runs[at].offered.objects.iter().copied());
     let objects = objects.chain(catalog.key_changes.iter().map(|logged| logged.subject));
-    let source =
-        Narrowed { source: catalog.view, objects: objects.collect(), bundles: &catalog.bundles };
-    let machine = Machine { memory: &Newcomer, harnesses: BUILT_IN, now: None };
+    let source = catalog.reader.narrowed(objects);
     let options = Options { keys: vec![key.clone()], ..Options::default() };
+    let machine = catalog.reader.machine(&source, BUILT_IN, &options);
     let (mut original, mut rerun) =
         compare::verify_both([(&source, before), (&source, after)], None, machine, &options);
     for (side, run) in [&mut original, &mut rerun].into_iter().zip(sides) {
@@ -84,35 +67,4 @@ pub fn page(catalog: &Catalog, baseline: usize, at: usize, key: &VerifierKey) ->
 fn unreadable(title: &str, frame: &Frame) -> String {
     let body = html! { p { "These two audits cannot be compared here, because their evidence cannot be read. The command below says why." } };
     pages::page(Page { kind: "Re-run against original", title, confidential: false, body }, frame)
-}
-
-impl Source for Narrowed<'_> {
-    fn bundles(&self) -> Option<&Bundles> {
-        Some(self.bundles)
-    }
-
-    fn open(&self, location: &Location) -> Result<Option<Stream<'_>>> {
-        match location {
-            Location::Object(address) if !self.objects.contains(address) => Ok(None),
-            _ => self.source.open(location),
-        }
-    }
-}
-
-impl Memory for Newcomer {
-    fn recall(&self, _: &str) -> Result<Option<Vec<u8>>> {
-        Ok(None)
-    }
-
-    fn store(&self, _: &str, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    fn lock(&self, _: &str) -> Result<Lock> {
-        Ok(Box::new(()))
-    }
-
-    fn place(&self, name: &str) -> String {
-        name.into()
-    }
 }

@@ -8,8 +8,8 @@ use counterfoil_verify::release_state::ReleaseState;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, Listed, Relation};
-use crate::compare::stated_changes;
+use super::catalog::{Catalog, Relation};
+use crate::bar;
 use crate::history::RunDetails;
 use crate::words::Tone;
 use crate::words::run::{self as words, MovedBar, Notice, Setting};
@@ -55,23 +55,15 @@ impl Headline {
 /// What the other runs tell of the one at this place.
 pub fn setting(catalog: &Catalog, at: usize) -> Result<Setting> {
     let run = &catalog.runs[at];
-    let read = |run: &Listed| {
+    let read = |at: usize| {
+        let run = &catalog.runs[at];
         let release = ReleaseState::of(catalog.view, *run.address(), run.entries.iter().copied());
         let sealed = run.offered.run.clone();
         RunContents::of(catalog.view, catalog.harnesses, sealed, &release.ok()?.copies).ok()
     };
-    let bar = || {
-        let own = read(run);
-        Ok(run.yardsticks().find_map(|other| {
-            let old = read(&catalog.runs[other]);
-            let changes = old.as_ref().zip(own.as_ref());
-            let changes = changes.map(|(old, new)| stated_changes(catalog.harnesses, old, new));
-            let since_failure = Some(other) == run.last_failure;
-            MovedBar::of(changes.as_ref()).map(|bar| MovedBar { since_failure, ..bar })
-        }))
-    };
+    let bar = || Ok(bar::moved(catalog.harnesses, at, &run.yardsticks, read).map(|(bar, _)| bar));
     Ok(Setting {
-        bar: run.baseline.map_or(Ok(None), |_| remembered(catalog, at, "bar", bar))?,
+        bar: if run.yardsticks.is_empty() { None } else { remembered(catalog, at, "bar", bar)? },
         reviewed_later: run.relatives(Relation::AfterReview).next().is_some(),
         replaced: run.relatives(Relation::Replacement).next().is_some(),
     })
@@ -84,7 +76,7 @@ fn remembered<T: Serialize + DeserializeOwned>(
     name: impl std::fmt::Debug,
     work: impl Fn() -> Result<T>,
 ) -> Result<T> {
-    let name = catalog.version(catalog.runs[at].yardsticks().chain([at]), name);
+    let name = catalog.version_with_yardsticks(at, name);
     let encoded = || serde_json::to_vec(&work()?).or_unfinished("a run's headline");
     serde_json::from_slice(&catalog.view.remembered(name, &encoded)?).or_else(|_| work())
 }

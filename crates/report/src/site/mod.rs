@@ -8,6 +8,7 @@ mod front;
 mod headline;
 mod paths;
 mod publication;
+mod reader;
 mod report;
 
 use std::sync::Arc;
@@ -60,6 +61,12 @@ pub fn parts<'a>(
     let version = catalog.version(0..catalog.runs.len(), (about, view.other_runs()));
     site.add_page("index.html".into(), version, front::index);
     site.add_page(FEED.into(), version, feed::feed);
+    if !catalog.runs.is_empty() {
+        let path = format!("run/{}", paths::STYLE);
+        site.add(path.clone(), Address::of(html::STYLE.as_bytes()), move |_| {
+            Ok(vec![(path.clone(), Content::Fixed(html::STYLE))])
+        });
+    }
     Ok(site.parts)
 }
 
@@ -86,7 +93,7 @@ impl<'a> Site<'a> {
         let linked = Vec::from_iter(linked.map(|other| catalog.runs[other].address().0));
         let ways = Vec::from_iter(run.relatives.iter().map(|(relation, _)| relation));
         let links = (Address::of(linked.as_flattened()), run.earlier.is_some(), ways, has_pack);
-        let version = catalog.version(run.yardsticks().chain([at]), links);
+        let version = catalog.version_with_yardsticks(at, links);
         self.add_page(path(paths::REPORT), version, move |catalog| {
             report::page(catalog, at, has_pack)
         });

@@ -6,6 +6,9 @@ use counterfoil_format::object::Address;
 pub const VERIFIER: &str = "verifier.html";
 pub const FEED: &str = "feed.atom";
 
+/// The style that all pages of answers share. It lies beside them.
+pub const STYLE: &str = "style.css";
+
 pub const REPORT: &str = ".html";
 pub const COMPARISON: &str = "-comparison.html";
 pub const PACK: &str = "-pack.zip";

@@ -10,6 +10,7 @@ use super::headline;
 use super::paths::{self, VERIFIER, beside};
 use crate::html::parts::{self, code, name};
 use crate::html::{Surroundings, run_among};
+use crate::order::Since;
 use crate::words::run::Notice;
 use crate::words::{Tone, day};
 
@@ -24,7 +25,7 @@ pub fn page(catalog: &Catalog, at: usize, has_pack: bool) -> Result<String> {
     let has_items = !details.story.items.is_empty();
     let around = Surroundings {
         notices: html! {
-            @if let Some(bar) = &setting.bar { (parts::told(&bar.notice(), html! { "." @if !bar.since_failure { " " a href=(own(paths::COMPARISON)) { "See what changed" } "." } })) }
+            @if let Some(bar) = &setting.bar { (parts::told(&bar.notice(), html! { "." @if bar.since == Since::Before { " " a href=(own(paths::COMPARISON)) { "See what changed" } "." } })) }
             @for (relation, other) in &run.relatives {
                 @if let Some(notice) = notice(*relation) { (parts::told(&notice, html! { " " (link(catalog, *other)) "." })) }
             }

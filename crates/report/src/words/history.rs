@@ -58,9 +58,8 @@ pub fn answer(history: &History) -> Answer {
 
 /// What a reader must see beside the latest verdict, other than how the bar moved.
 pub fn beside_latest(history: &History) -> Vec<Fact> {
-    let latest = history.latest().map(|(event, _)| (event.place, event.entry.index));
-    let since =
-        history.events.iter().filter(|event| Some((event.place, event.entry.index)) >= latest);
+    let latest = history.latest().map(|(event, _)| event.place);
+    let since = history.events.iter().filter(|event| Some(event.place) >= latest);
     since.flat_map(notices).collect()
 }
 
@@ -86,12 +85,7 @@ fn headline(history: &History) -> (Tone, String) {
     let Some((event, scores)) = history.latest() else {
         return (Tone::Plain, "No audit of it stands here".into());
     };
-    let later = || {
-        history
-            .events
-            .iter()
-            .filter(|other| (other.place, other.entry.index) > (event.place, event.entry.index))
-    };
+    let later = || history.events.iter().filter(|other| other.place > event.place);
     let unread =
         Vec::from_iter(later().filter(|own| !own.is_retracted()).filter_map(|own| own.absence));
     let subject = match &unread[..] {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::review::graded_by;
 use super::{Answer, Tone, and, aspect, failed, history, story};
-use crate::history::{Event, RunDetails};
+use crate::history::RunDetails;
+use crate::order::Since;
 use crate::story::Absent;
 
 /// How many changes of the bar are named beside a verdict.
@@ -32,14 +33,13 @@ pub struct Setting {
     pub replaced: bool,
 }
 
-/// How a run's test differs from that of the run before it.
+/// How a run's test differs from that of an earlier run.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MovedBar {
     /// Whether it surely moved.
     pub is_sure: bool,
     pub how: String,
-    /// Whether that is since the last run that failed, which is an earlier one.
-    pub since_failure: bool,
+    pub since: Since,
 }
 
 impl Notice {
@@ -83,19 +83,16 @@ impl MovedBar {
             (!unknown.is_empty()).then(|| format!("the {unknown} cannot be compared here")),
         );
         let is_sure = moved.iter().any(|change| change.effect == Effect::Moves);
-        (!ways.is_empty()).then(|| Self { is_sure, how: ways.join("; "), since_failure: false })
-    }
-
-    /// As a history tells it.
-    pub fn in_history(event: &Event) -> Option<Self> {
-        let (_, how) = history::bar_move(event)?;
-        Some(Self { is_sure: event.bar_moved[0].certain, how, since_failure: false })
+        (!ways.is_empty()).then(|| Self { is_sure, how: ways.join("; "), since: Since::Before })
     }
 
     pub fn notice(&self) -> Notice {
         let (tone, topic) = self.flag();
-        let since =
-            if self.since_failure { "the last audit that failed" } else { "the audit before" };
+        let since = match self.since {
+            Since::Before => "the audit before",
+            Since::Failure => "the last audit that failed",
+            Since::Retracted => "an earlier audit that the auditor has retracted",
+        };
         Notice { tone, topic: topic.into(), text: format!("since {since}, {}", self.how) }
     }
 

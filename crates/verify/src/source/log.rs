@@ -28,8 +28,7 @@ pub struct Log<'a> {
     note: Vec<u8>,
     checkpoint: Checkpoint,
     tree: TiledTree<'a>,
-    /// By bundle.
-    events: Mutex<HashMap<u64, Arc<Scanned>>>,
+    bundles: Bundles,
 }
 
 /// Some entries of a log, in order.
@@ -40,10 +39,18 @@ pub struct Scanned {
     pub later: Vec<LaterEntry>,
 }
 
-/// Bundles that have been proved and decoded, by the log's root and their number. It serves someone
-/// who opens one log many times.
-#[derive(Default)]
-pub struct Bundles(Mutex<HashMap<(Hash, u64), Arc<Scanned>>>);
+/// Bundles that have been proved and decoded, by the log's root, their number, and how much of each
+/// was kept. Its clones share them, which serves someone who opens one log many times.
+#[derive(Clone, Default)]
+pub struct Bundles(Arc<Mutex<HashMap<BundleName, Arc<Scanned>>>>);
+
+type BundleName = (Hash, u64, Kept);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kept {
+    Events,
+    All,
+}
 
 impl<'a> Log<'a> {
     /// Opens a source's log at its current checkpoint.
@@ -58,7 +65,8 @@ impl<'a> Log<'a> {
             source.read(&Location::Tile(tile), MAX_TILE)?.ok_or_else(|| absent().about(tile.path()))
         };
         let tree = TiledTree::open(checkpoint.size, checkpoint.root, fetch)?;
-        Ok(Self { source, note, checkpoint, tree, events: Mutex::default() })
+        let bundles = source.bundles().cloned().unwrap_or_default();
+        Ok(Self { source, note, checkpoint, tree, bundles })
     }
 
     pub fn checkpoint(&self) -> &Checkpoint {
@@ -147,12 +155,7 @@ impl<'a> Log<'a> {
             Kind::Dataset | Kind::Judge | Kind::Harness | Kind::Report => entry.about.is_some(),
             _ => true,
         };
-        let cache = || self.events.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(events) = cache().get(&bundle) {
-            return Ok(events.clone());
-        }
-        let events = self.decode(bundle, &(0..u64::MAX), is_event)?;
-        Ok(cache().entry(bundle).or_insert(events.into()).clone())
+        self.kept(bundle, Kept::Events, || self.decode(bundle, &(0..u64::MAX), is_event))
     }
 
     /// What `read` makes of each bundle that holds some of `range`, in order.
@@ -184,19 +187,29 @@ impl<'a> Log<'a> {
         range: &Range<u64>,
         keep: impl Fn(&Entry) -> bool,
     ) -> Result<Scanned> {
-        let Some(Bundles(shared)) = self.source.bundles() else {
+        // Keeping every entry of a long log pays only if the source will open it again.
+        if self.source.bundles().is_none() {
             return self.read(bundle, range, keep);
-        };
-        let (key, shared) = ((self.checkpoint.root, bundle), || {
-            shared.lock().unwrap_or_else(PoisonError::into_inner)
-        });
-        let known = shared().get(&key).cloned();
-        let all =
-            known.map_or_else(|| self.read(bundle, &(0..u64::MAX), |_| true).map(Arc::new), Ok)?;
-        shared().insert(key, all.clone());
+        }
+        let all = self.kept(bundle, Kept::All, || self.read(bundle, &(0..u64::MAX), |_| true))?;
         let known = all.known.iter().filter(|logged| range.contains(&logged.index) && keep(logged));
         let later = all.later.iter().filter(|later| range.contains(&later.index));
         Ok(Scanned { known: known.cloned().collect(), later: later.cloned().collect() })
+    }
+
+    fn kept(
+        &self,
+        bundle: u64,
+        kept: Kept,
+        read: impl FnOnce() -> Result<Scanned>,
+    ) -> Result<Arc<Scanned>> {
+        let name = (self.checkpoint.root, bundle, kept);
+        let all = || self.bundles.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = all().get(&name) {
+            return Ok(known.clone());
+        }
+        let read = read()?;
+        Ok(all().entry(name).or_insert(read.into()).clone())
     }
 
     fn read(

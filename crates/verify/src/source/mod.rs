@@ -74,6 +74,9 @@ pub trait Source: Send + Sync {
         self.expect(&mut entries.iter().map(|logged| Location::Object(logged.subject)));
     }
 
+    /// Fetches a [`batch`], all of whose objects are likely to be read. It waits for that.
+    fn fetch_batch(&self, _name: &str) {}
+
     /// Where to keep the log's entries once they are read, if it will be opened again and again.
     fn bundles(&self) -> Option<&Bundles> {
         None
@@ -237,6 +240,10 @@ impl Source for Layers<'_> {
 
     fn expect_logged(&self, entries: &[&Logged]) {
         self.0.iter().take(1).for_each(|first| first.expect_logged(entries));
+    }
+
+    fn bundles(&self) -> Option<&Bundles> {
+        self.0.iter().find_map(|layer| layer.bundles())
     }
 
     fn wrong_bytes(&self, address: &Address) -> Error {

@@ -15,7 +15,11 @@ pub const CHECK: &str = "the privacy check of an item";
 /// Without the false alarms that were cleared. `None` if the report is not of rules that mark items
 /// so, or is not here.
 pub fn flagged(ledger: &Ledger, run: &Run) -> Result<Option<Sensitive>> {
-    let source: &dyn Source = ledger;
+    flagged_in(ledger, ledger, run)
+}
+
+/// The same, where `source` has the ledger's objects.
+pub fn flagged_in(source: &dyn Source, ledger: &Ledger, run: &Run) -> Result<Option<Sensitive>> {
     let Evidence { trees, .. } =
         Evidence::readable(source, &run.objects, &[Kind::Harness, Kind::Report]);
     let report = trees.get(&Kind::Report).filter(|_| builtin::reader(&trees).grades_rows());

@@ -10,5 +10,5 @@ pub(super) use copy::{
     splits,
 };
 pub(super) use false_alarms::{clearance, cleared_now};
-pub(super) use flagged::{CHECK, flagged};
+pub(super) use flagged::{CHECK, flagged, flagged_in};
 pub(super) use private::PrivateItems;
