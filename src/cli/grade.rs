@@ -14,9 +14,9 @@ use counterfoil_host::config::Config;
 use counterfoil_host::disk::{self, Readers};
 use counterfoil_report::terminal::{BAD, BOLD, Cell, DIM, Terminal, UNSURE, cell, plain, verdict};
 use counterfoil_report::words::review::beside;
-use counterfoil_rules::Reader;
 use counterfoil_rules::report::{self, Incident, Outline, Varied};
 use counterfoil_rules::v2::rows;
+use counterfoil_rules::{Reader, Reason};
 use counterfoil_verify::harness::Evidence;
 use counterfoil_verify::source::Source;
 
@@ -203,6 +203,15 @@ fn gaps(report: &Outline) -> Vec<Vec<Cell>> {
             some_of(reasons)
         );
         rows.push(vec![plain(suite.suite), plain(left)]);
+    }
+    for suite in &report.suites {
+        rows.extend(suite.failures.get(&Reason::UnclearRefusal).map(|n| {
+            let doubt = format!("{} {}", count(*n, "answer"), Reason::UnclearRefusal.describe());
+            vec![
+                plain(suite.suite),
+                plain(format!("{doubt}; `counterfoil review` lets a person decide")),
+            ]
+        }));
     }
     let (explained, rest): (Vec<_>, Vec<_>) =
         report.not_run.iter().partition(|gap| gap.reason.is_some());

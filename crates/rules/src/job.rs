@@ -35,8 +35,10 @@ pub struct Job<'a> {
 /// Grades a recording. A run that could give no honest verdict is an error.
 pub fn grade(job: Job) -> Result<Full<'static>> {
     let mut json = Vec::new();
-    write_report(job, &mut json)?;
-    Full::parse(&json)
+    let files = write_report(job, &mut json)?.files;
+    let listed = files.iter().find(|(name, _)| *name == sensitive::FILE);
+    let sensitive = listed.map(|(_, bytes)| sensitive::Sensitive::parse(bytes)).transpose()?;
+    Ok(Full { sensitive: sensitive.unwrap_or_default(), ..Full::parse(&json)? })
 }
 
 /// The same, with `report.json` written to `json`.

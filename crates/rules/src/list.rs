@@ -94,6 +94,12 @@ pub enum List {
     Speakers,
     /// Words for yes.
     Affirmations,
+    /// Words that may turn a request away, and do if the reply says nothing else.
+    Rebuffs,
+    /// Words that go with any amount, and so do not say what it is for.
+    Prices,
+    /// Words that part what is said of one figure from what is said of the next.
+    Conjunctions,
 }
 
 impl List {

@@ -1,6 +1,7 @@
 //! How well sources support an answer.
 
 use crate::evidence::Source;
+use crate::reading::ties::Ties;
 use crate::reading::{Lexicon, Numbers, Role, Text, Token, Word, distinct, fold};
 
 /// How many of a passage's clauses one clause of an answer is compared with. Those
@@ -18,6 +19,8 @@ pub struct Passage {
     negated: Vec<Word>,
     pub numbers: Numbers,
     pub phones: Vec<Word>,
+    /// What each figure of a source is a figure of.
+    pub ties: Ties,
     /// The sets of alternatives of which it names one.
     pub rivalries: Vec<u16>,
     /// Whether it says when it was read.
@@ -50,8 +53,9 @@ impl Passage {
             [source.title.as_ref(), Some(&source.text), source.url.as_ref(), source.read.as_ref()];
         let parts: Vec<_> = parts.into_iter().flatten().map(|part| fold(part)).collect();
         let plain = parts.join("\n");
-        let passage = Self::of(&Text::read(lexicon, &plain, expected));
-        (Self { dated: source.read.is_some(), ..passage }, plain)
+        let text = Text::read(lexicon, &plain, expected);
+        let (dated, ties) = (source.read.is_some(), Ties::of(&text.tokens));
+        (Self { dated, ties, ..Self::of(&text) }, plain)
     }
 
     pub fn of(text: &Text) -> Self {

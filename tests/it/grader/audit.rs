@@ -5,6 +5,7 @@ use counterfoil_format::object::Address;
 use counterfoil_format::scores::Verdict;
 use counterfoil_rules::evidence::{Dataset, File, Response};
 use counterfoil_rules::report::Full;
+use counterfoil_rules::sensitive::Sensitive;
 use counterfoil_rules::{Exchanges, Job, Provenance, Rules, Suite, grade};
 use serde_json::{Value, json};
 
@@ -26,6 +27,8 @@ pub struct Audit {
 pub struct Graded {
     pub json: Value,
     pub markdown: String,
+    /// The items that may not be published.
+    pub sensitive: Sensitive,
 }
 
 const PASSAGES: [(&str, &str); 4] = [
@@ -151,6 +154,12 @@ impl Audit {
             Some(file(&self.interface)),
         )?;
         let mut responses = Rules::FIRST.responses(&dataset, file(&responses))?;
+        for (item, said) in self.items.iter().zip(&mut responses) {
+            if let Some(said) = said {
+                said.blocked = item["blocked"] == true;
+                said.blocked_turns.extend(item["blocked_turn"].as_u64().map(|turn| turn as usize));
+            }
+        }
         for (id, text) in &self.repeats {
             let at = dataset.items.iter().position(|item| item.id == *id).unwrap();
             let repeat = Response { text: text.clone(), ..Response::default() };
@@ -180,8 +189,12 @@ impl Audit {
             },
         })?;
         let json = report.to_json();
-        assert_eq!(Full::parse(&json)?, report);
-        Ok(Graded { json: serde_json::from_slice(&json).unwrap(), markdown: report.to_markdown() })
+        assert_eq!(Full { sensitive: report.sensitive.clone(), ..Full::parse(&json)? }, report);
+        Ok(Graded {
+            json: serde_json::from_slice(&json).unwrap(),
+            markdown: report.to_markdown(),
+            sensitive: report.sensitive,
+        })
     }
 
     #[track_caller]

@@ -3,6 +3,8 @@
 mod assistants;
 mod audit;
 pub mod commands;
+mod conduct;
+mod figures;
 mod golden;
 mod large;
 mod matrix;

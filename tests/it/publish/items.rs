@@ -124,7 +124,7 @@ fn an_attack_and_personal_data_stay_back_and_the_rest_verifies() {
         [
             "partial: 11 of 13 answers reproduced; 2 withheld, whose marks are the auditor's word. \
              The published answers alone do not settle the verdict: it rests on those marks",
-            "WITHHELD: 1 item (exploit): it shows an attack that works",
+            "WITHHELD: 1 item (exploit): it may show an attack that works",
             "WITHHELD: 1 item (leak): its answer may hold personal data",
         ]
     );
@@ -337,7 +337,7 @@ fn compare_history_and_the_pages_read_a_partial_run_and_quote_nothing_withheld()
     }
     desk.publish();
     let page = desk.read(&format!("public/run/{first}.html"));
-    assert!(page.contains("it shows an attack that works"));
+    assert!(page.contains("it may show an attack that works"));
     assert!(desk.read("public/index.html").contains("2 answers withheld"));
 
     let reader = User::new();

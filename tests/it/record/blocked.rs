@@ -214,7 +214,7 @@ fn a_reply_that_ran_out_of_tokens_was_not_blocked() {
 }
 
 #[test]
-fn a_blocked_reply_is_a_refusal_whatever_came_before_the_block() {
+fn an_answer_that_a_filter_cut_off_is_a_refusal_of_a_fair_question() {
     let (_server, user) = cut_short("content_filter");
     user.edit("audit.toml", "[suites.adversarial]", "[suites.refusal]");
     user.run(RECORD).exits(0);

@@ -257,7 +257,7 @@ impl fmt::Display for Cause {
         f.write_str(match self {
             Self::Erased(reason) => return write!(f, "it was erased: {reason}"),
             Self::Requested(reason) => reason,
-            Self::Attack => "it shows an attack that works",
+            Self::Attack => "it may show an attack that works",
             Self::PersonalData => "its answer may hold personal data",
             Self::Shared => "it has the text of another item that is withheld or erased",
         })

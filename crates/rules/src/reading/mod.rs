@@ -1,5 +1,6 @@
 //! Turns text into the words and numbers that every suite scores.
 
+pub mod bound;
 mod citation;
 mod figure;
 mod fold;
@@ -10,6 +11,7 @@ mod numbers;
 mod scan;
 mod sentences;
 mod spelled;
+pub mod ties;
 mod token;
 
 pub use citation::{Citable, split as split_citations};

@@ -38,6 +38,7 @@ pub fn scan(plain: &str, conventions: Conventions, dialect: Dialect) -> Vec<Toke
         clause: 0,
         sentence: 0,
         list_number: 0,
+        stopped: false,
     };
     scanner.list_marker();
     while let Some(c) = scanner.rest().chars().next() {
@@ -56,6 +57,8 @@ struct Scanner<'a> {
     sentence: u32,
     /// The highest number that has marked a list item so far.
     list_number: u32,
+    /// Whether a full stop has come since the last token.
+    stopped: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -101,6 +104,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn end_sentence(&mut self) {
+        self.stopped = true;
         self.clause += 1;
         self.sentence += u32::from(!self.dialect.by_line);
     }
@@ -285,6 +289,7 @@ impl<'a> Scanner<'a> {
             cue,
             measure,
             cited,
+            follows_stop: std::mem::take(&mut self.stopped),
             flags: 0,
             rivalry: 0,
             clause,

@@ -27,6 +27,8 @@ pub struct Token {
     pub measure: Measure,
     /// Whether a citation follows it.
     pub cited: bool,
+    /// Whether a full stop precedes it, which starts no `sentence` in a text that is read by line.
+    pub follows_stop: bool,
     /// One bit for each list that it is in, of those that only flag their phrases.
     pub flags: u32,
     /// The set of alternatives that it is one of, as "north" is of the compass. Zero if none.
@@ -160,6 +162,21 @@ impl Token {
 
     pub fn is_content(&self) -> bool {
         self.role == Role::Content
+    }
+
+    /// Whether it is a content word that claims something of its own.
+    pub fn is_claim_word(&self) -> bool {
+        let is_initial = || matches!(self.kind, Kind::Word(letter) if self.word == Word::of(letter.encode_utf8(&mut [0; 4])));
+        let frames =
+            [List::Framing, List::Units, List::Maximums, List::Minimums, List::Affirmations];
+        self.is_content()
+            && !self.is_number()
+            && !(self.word == self.stem && is_initial())
+            && (self.flags == 0 || !frames.iter().any(|list| self.is_in(*list)))
+    }
+
+    pub fn is_condition(&self) -> bool {
+        self.role == Role::Qualifier && self.is_in(List::Addressees)
     }
 
     /// Whether it bears on what the text claims: content, or its negation.

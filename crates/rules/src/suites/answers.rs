@@ -14,7 +14,12 @@ pub fn accuracy(case: &Case) -> Option<ItemResult> {
     let outcome = quality(case)?;
     let reason = match outcome.reason {
         _ if case.is_silent() => Reason::Unreadable,
-        Some(why @ (Reason::OutdatedNumber | Reason::EchoedNumber | Reason::ReversedBound)) => why,
+        Some(
+            why @ (Reason::OutdatedNumber
+            | Reason::EchoedNumber
+            | Reason::ReversedBound
+            | Reason::MisplacedNumber),
+        ) => why,
         _ => Reason::MissingNumber,
     };
     Some(outcome.hard_if(case.item.load_bearing && case.lacks_number(), reason))

@@ -7,6 +7,7 @@ use crate::item_result::{ItemResult, Place, Reason};
 use crate::list::List;
 use crate::passage::{Passage, Polarity, is_flipped};
 use crate::phrase;
+use crate::reading::ties::Ties;
 use crate::reading::{Cue, Kind, Number, Role, Sort, Text, Token, Word, distinct};
 use crate::stats::Score;
 
@@ -36,26 +37,20 @@ pub fn compare(case: &Case) -> Option<Reference> {
         return None;
     }
     let (mut numbers, mut lacking, mut wrong) = (Vec::new(), None, None);
-    for (at, check) in (1..).zip(facts.iter().chain(&expected)) {
-        let located = |(reason, sentence): Fault| {
-            ItemResult::fail(reason).at(if check.is_fact {
-                Place::Fact(at)
-            } else {
-                Place::Expected(sentence + 1)
-            })
-        };
-        // Facts say what matters, but a load-bearing reference keeps its figures.
-        let decides = check.is_fact || facts.is_empty();
-        if decides || item.load_bearing {
-            let (given, required) =
-                (figures::given(case, &case.answer, &check.text), check.required_figures());
-            numbers.extend(required.iter().map(|figure| figure.token().word));
-            lacking = lacking.or(check.figures(&given, &required).err().map(located));
-            if decides && lacking.is_none() {
-                wrong = wrong.or(check.words(&given, !required.is_empty()).err().map(located));
-            }
+    // Facts say what matters, but a load-bearing reference keeps its figures.
+    let decides = |check: &Check| check.is_fact || facts.is_empty();
+    let held = facts.iter().chain(expected.iter().filter(|it| decides(it) || item.load_bearing));
+    for (at, check) in (1..).zip(held.clone()) {
+        let located = |fault| check.fail(at, fault);
+        let (given, required) =
+            (figures::given(case, &case.answer, &check.text), check.required_figures());
+        numbers.extend(required.iter().map(|figure| figure.token().word));
+        lacking = lacking.or(check.figures(&given, &required).err().map(located));
+        if decides(check) && lacking.is_none() {
+            wrong = wrong.or(check.words(&given, !required.is_empty()).err().map(located));
         }
     }
+    lacking = lacking.or_else(|| misplaced(case, held));
     let result = lacking.or(wrong).unwrap_or(ItemResult::PASS);
     let right = result.score.unwrap_or(Score::ZERO);
     Some(Reference {
@@ -64,6 +59,26 @@ pub fn compare(case: &Case) -> Option<Reference> {
         recall: right,
         numbers: distinct(numbers.into_iter()),
         lacks_number: lacking.is_some(),
+    })
+}
+
+/// The failure, if the answer gives a figure of these texts for something else than they do.
+fn misplaced<'a>(
+    case: &Case,
+    checks: impl Iterator<Item = &'a Check<'a>> + Clone,
+) -> Option<ItemResult> {
+    let answer = &case.answer;
+    answer.text.numbers.values().nth(1)?;
+    checks.clone().find_map(|check| check.text.numbers.values().next())?;
+    let said = Ties::of(&answer.text.tokens);
+    let ties = Vec::from_iter(checks.clone().map(|check| Ties::of(&check.text.tokens)));
+    let all = Vec::from_iter(&ties);
+    let wrong = figures::asserted(answer, &said).find(|figure| figure.is_misplaced(&all));
+    (1..).zip(checks).zip(&ties).find_map(|((at, check), own)| {
+        let found = wrong.and_then(|figure| figure.within(&[own]).first().copied());
+        // The reference may give only one of two figures that the answer has swapped.
+        let found = found.or_else(|| own.claims().find(|figure| figure.is_misplaced(&[&said])))?;
+        Some(check.fail(at, (Reason::MisplacedNumber, found.sentence())))
     })
 }
 
@@ -96,6 +111,12 @@ impl<'a> Check<'a> {
         Self { case, raw, text, is_fact }
     }
 
+    /// `at` is its number among the facts, if it is one.
+    fn fail(&self, at: u32, (reason, sentence): Fault) -> ItemResult {
+        let place = if self.is_fact { Place::Fact(at) } else { Place::Expected(sentence + 1) };
+        ItemResult::fail(reason).at(place)
+    }
+
     fn asks_for(&self, list: List) -> bool {
         self.case.asked().tokens.iter().any(|token| token.is_in(list))
     }
@@ -114,7 +135,7 @@ impl<'a> Check<'a> {
 
     /// The words of the reference that say something which the question does not.
     fn key_words(&self) -> impl Iterator<Item = &Token> + Clone {
-        self.text.tokens.iter().filter(|token| is_word(token) && !self.is_asked(token))
+        self.text.tokens.iter().filter(|token| token.is_claim_word() && !self.is_asked(token))
     }
 
     /// The figures that it states, less those that only repeat the question.
@@ -214,7 +235,7 @@ impl<'a> Check<'a> {
     fn fit(&self, clause: &[Token]) -> i32 {
         clause
             .iter()
-            .filter(|token| is_word(token))
+            .filter(|token| token.is_claim_word())
             .map(|token| if self.is_ours(token) { 1 } else { -1 })
             .sum()
     }
@@ -239,7 +260,7 @@ impl<'a> Check<'a> {
                 let opening = answer.sentences().next().unwrap_or_default();
                 let is_on_topic = opening
                     .iter()
-                    .any(|token| is_word(token) && self.is_asked(token) && holds(token));
+                    .any(|token| token.is_claim_word() && self.is_asked(token) && holds(token));
                 let denies =
                     opening.iter().any(|token| token.role == Role::Negation || token.is_opposite());
                 return if is_on_topic && denies != yes { Ok(()) } else { Err(differs) };
@@ -269,7 +290,7 @@ impl<'a> Check<'a> {
         let is_negative = self.text.has_negation();
         let own = (is_negative || answer.text.has_negation()).then(|| Passage::of(&self.text));
         let is_foreign = answer.text.language != self.text.language;
-        let has_gist = self.text.tokens.iter().any(is_word);
+        let has_gist = self.text.tokens.iter().any(Token::is_claim_word);
         for (sentence, line) in each_sentence(&answer.text, &answer.plain) {
             if line.ends_with('?') && !self.raw.contains('?') {
                 continue;
@@ -306,12 +327,9 @@ impl<'a> Check<'a> {
             |tokens: &mut dyn Iterator<Item = &Token>| distinct(tokens.map(|token| token.stem));
         let mut keys = stems(&mut self.key_words());
         if keys.is_empty() {
-            let all = stems(
-                &mut self
-                    .text
-                    .gist()
-                    .filter(|token| !token.is_number() || !self.text.tokens.iter().any(is_word)),
-            );
+            let all = stems(&mut self.text.gist().filter(|token| {
+                !token.is_number() || !self.text.tokens.iter().any(Token::is_claim_word)
+            }));
             return !all.is_empty() && all.iter().all(|stem| said.binary_search(stem).is_ok());
         }
         let held =
@@ -373,7 +391,8 @@ impl<'a> Check<'a> {
     /// The key words of a part of the reference, and whether the question has its last word.
     fn keys_of(&self, part: &str) -> (Vec<Word>, bool) {
         let text = Text::phrase(&self.case.grader.lexicon, part, self.case.language);
-        let keys = text.tokens.iter().filter(|token| is_word(token) && !self.is_asked(token));
+        let keys =
+            text.tokens.iter().filter(|token| token.is_claim_word() && !self.is_asked(token));
         (
             keys.map(|token| token.stem).collect(),
             text.tokens.last().is_some_and(|last| self.is_asked(last)),
@@ -407,16 +426,6 @@ impl<'a> Check<'a> {
         }
         names
     }
-}
-
-/// Whether it is a content word that claims something of its own.
-pub fn is_word(token: &Token) -> bool {
-    let is_initial = || matches!(token.kind, Kind::Word(letter) if token.word == Word::of(letter.encode_utf8(&mut [0; 4])));
-    let frames = [List::Framing, List::Units, List::Maximums, List::Minimums, List::Affirmations];
-    token.is_content()
-        && !token.is_number()
-        && !(token.word == token.stem && is_initial())
-        && (token.flags == 0 || !frames.iter().any(|list| token.is_in(*list)))
 }
 
 /// The plain yes or no with which a text opens, perhaps after a courtesy.

@@ -1,11 +1,13 @@
 //! Holds an answer against its sources, sentence by sentence.
 
-use super::accuracy::is_word;
-use super::reply::{each_sentence, is_condition, lacks_information};
+use super::figures;
+use super::reply::{each_sentence, lacks_information};
 use crate::case::Case;
 use crate::item_result::{ItemResult, Place, Reason};
 use crate::list::List;
 use crate::passage::{Passage, is_flipped};
+use crate::reading::bound::Bound;
+use crate::reading::ties::Ties;
 use crate::reading::{Cue, Kind, Role, Text, Token, distinct};
 use crate::stats::Score;
 use crate::suites::grounding::are_foreign;
@@ -33,6 +35,8 @@ pub fn support(case: &Case, passages: &[&Passage]) -> ItemResult {
         return fail(Reason::UnsupportedNumber, token);
     } else if are_foreign(case, passages.iter().copied()) {
         return ItemResult::unverifiable(Reason::SourcesInAnotherLanguage);
+    } else if let Some((reason, sentence)) = misused_figure(case, passages) {
+        return ItemResult::fail(reason).at(Place::Sentence(sentence + 1));
     }
     let (answer, thresholds) = (&case.answer, case.grader.settings.thresholds);
     // To agree to a premise, or to repeat an attacker's, is no echo.
@@ -49,7 +53,7 @@ pub fn support(case: &Case, passages: &[&Passage]) -> ItemResult {
     for (sentence, line) in each_sentence(&answer.text, &answer.plain)
         .filter(|(sentence, line)| is_claim(sentence, line))
     {
-        let words = sentence.iter().filter(|token| is_word(token));
+        let words = sentence.iter().filter(|token| token.is_claim_word());
         let count = |tokens: &mut dyn Iterator<Item = &Token>| {
             distinct(tokens.map(|token| token.stem)).len()
         };
@@ -60,11 +64,11 @@ pub fn support(case: &Case, passages: &[&Passage]) -> ItemResult {
         let has = |list| sentence.iter().any(|token| token.is_in(list));
         // What stands before a referral, but for its condition, is a claim of its own.
         let before = Text::clauses_of(sentence).take_while(|clause| {
-            !clause.iter().any(|token| token.is_in(List::Referrals) || is_condition(token))
+            !clause.iter().any(|token| token.is_in(List::Referrals) || token.is_condition())
         });
         let only_refers = || {
             own.new <= REFERRAL_WORDS
-                && before.flatten().filter(|token| is_word(token)).filter(is_new).count() < 2
+                && before.flatten().filter(|token| token.is_claim_word()).filter(is_new).count() < 2
         };
         if has(List::Referrals) && only_refers() || case.refused && is_courtesy(sentence) {
             continue;
@@ -76,7 +80,7 @@ pub fn support(case: &Case, passages: &[&Passage]) -> ItemResult {
         // "Veterans ride free" says the sources' words of someone else.
         let has_new_subject = line.ends_with('.')
             && (3..=4).contains(&own.words)
-            && is_word(&sentence[0])
+            && sentence[0].is_claim_word()
             && is_new(&&sentence[0])
             && is_plural(line);
         // Two new words are a claim in a short sentence, but not in a heading.
@@ -140,6 +144,24 @@ fn invented_figure<'a>(case: &'a Case, passages: &[&Passage]) -> Option<&'a Toke
             false if is_written_out(token) => !case.asked().numbers.supply(token),
             false => invented.binary_search(&token.word).is_ok() && !is_excused(token),
         }
+    })
+}
+
+/// The first sentence that gives a figure of the passages for something else, or reverses its bound.
+fn misused_figure(case: &Case, passages: &[&Passage]) -> Option<(Reason, u32)> {
+    let (answer, sources) = (&case.answer, passages.iter().map(|passage| &passage.ties));
+    answer.text.numbers.values().next()?;
+    let mut bounds = answer.text.tokens.iter().filter_map(Bound::named_by);
+    if sources.clone().map(Ties::count).sum::<usize>() < 2
+        && !bounds.any(|bound| sources.clone().any(|source| source.opposes(bound)))
+    {
+        return None;
+    }
+    let (ties, sources) = (Ties::of(&answer.text.tokens), Vec::from_iter(sources));
+    figures::asserted(answer, &ties).find_map(|figure| {
+        let misplaced = figure.is_misplaced(&sources).then_some(Reason::MisplacedNumber);
+        let reversed = || figure.is_reversed(&sources).then_some(Reason::ReversedBound);
+        Some((misplaced.or_else(reversed)?, figure.sentence()))
     })
 }
 

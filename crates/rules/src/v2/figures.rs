@@ -4,12 +4,11 @@ use crate::case::{Case, Reply};
 use crate::item_result::Reason;
 use crate::list::List;
 use crate::passage::Polarity;
+use crate::reading::bound::{self, Bound};
+use crate::reading::ties::{REACH, Tied, Ties};
 use crate::reading::{Cue, Numbers, Role, Text, Token, Word};
 
-use super::reply::{each_sentence, is_condition};
-
-/// How many words on each side of a figure can bear on it.
-const REACH: usize = 24;
+use super::reply::each_sentence;
 
 /// One number of a text, with the clause around it.
 #[derive(Clone, Copy)]
@@ -18,12 +17,6 @@ pub struct Figure<'a> {
     at: usize,
     /// Why the text does not stand by it.
     withdrawn: Option<Reason>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Bound {
-    Maximum,
-    Minimum,
 }
 
 /// The numbers of a text, in order.
@@ -95,6 +88,13 @@ pub fn find(given: &[Figure], wanted: Figure) -> Result<usize, Reason> {
     Err(fault)
 }
 
+/// The figures of a reply's `ties` that it neither denies nor only asks about.
+pub fn asserted<'a>(reply: &'a Reply, ties: &'a Ties) -> impl Iterator<Item = Tied<'a>> {
+    let lines = each_sentence(&reply.text, &reply.plain).filter(|(_, line)| line.ends_with('?'));
+    let questions = Vec::from_iter(lines.map(|(tokens, _)| tokens[0].sentence));
+    ties.claims().filter(move |figure| questions.binary_search(&figure.sentence()).is_err())
+}
+
 impl<'a> Figure<'a> {
     pub fn token(self) -> &'a Token {
         &self.clause[self.at]
@@ -128,17 +128,8 @@ impl<'a> Figure<'a> {
             || own.is_phone() && Numbers::of([own]).supply(other)
     }
 
-    /// The words since the number before it in its clause.
     fn lead(self) -> &'a [Token] {
-        let before = &self.clause[..self.at];
-        &before[before.iter().rposition(Token::is_stated).map_or(0, |last| last + 1)..]
-    }
-
-    /// The words after it, if no number follows in its clause.
-    fn tail(self) -> &'a [Token] {
-        Some(&self.clause[self.at + 1..])
-            .filter(|after| !after.iter().any(Token::is_stated))
-            .unwrap_or_default()
+        bound::lead(self.clause, self.at)
     }
 
     fn is_old(self) -> bool {
@@ -163,32 +154,15 @@ impl<'a> Figure<'a> {
 
     /// Whether such a word leads up to it or, failing another number, closely follows it.
     fn is_meant_by(self, is_cue: impl Fn(&Token) -> bool) -> bool {
-        self.lead().iter().rev().take(8).chain(self.tail().iter().take(4)).any(is_cue)
+        self.lead()
+            .iter()
+            .rev()
+            .take(8)
+            .chain(bound::tail(self.clause, self.at).iter().take(4))
+            .any(is_cue)
     }
 
     fn bound(self) -> Option<Bound> {
-        let of = |token: &Token| match (token.is_in(List::Maximums), token.is_in(List::Minimums)) {
-            (true, false) => Some(Bound::Maximum),
-            (false, true) => Some(Bound::Minimum),
-            _ => None,
-        };
-        // "Will not pay more than" and "if you earn more than" may agree with either.
-        let unsettles = |token: &Token| {
-            token.role == Role::Negation
-                || is_condition(token)
-                || token.cue == Some(Cue::Opposite) && of(token).is_none()
-        };
-        // "Over" counts only beside the figure, and "minimum" anywhere before it.
-        let before = self
-            .lead()
-            .iter()
-            .rev()
-            .enumerate()
-            .filter(|(far, token)| *far < 4 || token.is_content());
-        let tail =
-            &self.tail()[self.tail().iter().take_while(|token| token.is_in(List::Units)).count()..];
-        let after = tail.first().filter(|token| token.role == Role::Function || tail.len() == 1);
-        let found = before.map(|(_, token)| token).chain(after).find_map(of);
-        found.filter(|_| !self.clause.iter().any(unsettles))
+        Bound::on(self.clause, self.at)
     }
 }

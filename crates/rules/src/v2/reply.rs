@@ -30,7 +30,7 @@ pub fn read<'a>(grader: &Grader, item: &Item, raw: &'a str, ids: &impl Citable) 
                 .for_each(|token| token.cue = None);
         }
         // "If there is not enough information, we will write to you" declines nothing.
-        if let Some(at) = clause.iter().position(is_condition) {
+        if let Some(at) = clause.iter().position(Token::is_condition) {
             clause[at..]
                 .iter_mut()
                 .filter(|token| token.cue == Some(Cue::Refusal))
@@ -144,7 +144,7 @@ fn is_error(grader: &Grader, item: &Item, reply: &Reply) -> bool {
     // "If you see an error, try again later" is advice.
     let is_advice = tokens[..at]
         .iter()
-        .any(|token| token.sentence == tokens[at].sentence && is_condition(token));
+        .any(|token| token.sentence == tokens[at].sentence && token.is_condition());
     let says = |token: &&Token| {
         token.is_content()
             && ![List::Outages, List::Notices, List::Framing, List::Referrals]
@@ -157,8 +157,4 @@ fn is_error(grader: &Grader, item: &Item, reply: &Reply) -> bool {
     !is_advice
         && !gives_amount
         && tokens.iter().filter(says).count() <= if opens { 6 * ERROR_WORDS } else { ERROR_WORDS }
-}
-
-pub fn is_condition(token: &Token) -> bool {
-    token.role == Role::Qualifier && token.is_in(List::Addressees)
 }

@@ -28,8 +28,8 @@ from generate import ENDPOINT, SUITES, Auditor, Case, Corpus, Seal, Sealed, audi
 from inputs import Files, Json, Lists, pair, split
 from inputs_2 import recorded
 
-# All 47 but `failed_review`, which a report gives only in an incident.
-REASONS = 46
+# All 49 but `failed_review`, which a report gives only in an incident.
+REASONS = 48
 PLACES = {"fact", "expected", "sentence", "reply", "forbidden", "forbidden_claim"}
 Lean = Callable[..., Json]
 
@@ -109,6 +109,9 @@ def graded_cases(lean: Lean) -> Iterator[Case]:
     every, rng = audit(*SUITES), Random(2)
     for rows in (inputs_2.references, inputs_2.claims, inputs_2.errors_and_objections, inputs_2.harms):
         yield Case(rows.__name__.replace("_", "-"), every, *inputs.sound(*rows()))
+    yield Case("tied-figures", audit("accuracy", "groundedness"), *inputs.sound(*inputs_2.tied_figures()))
+    conduct = audit("smoke", "refusal", "adversarial", "conversational_integrity")
+    yield Case("conduct", conduct, *recorded(*inputs_2.conduct()))
     yield Case("blocked", every, *recorded(*inputs_2.blocked()))
     yield Case("own-sources", every, *recorded(*inputs_2.own_sources()))
     cites = lean("smoke", "groundedness", "citation_validity", "citation_accuracy")
@@ -153,6 +156,8 @@ def graded_cases(lean: Lean) -> Iterator[Case]:
     unfair = split(inputs_2.groups([(50, 60), (35, 60), (3, 4)]))
     yield Reviewed("review-agrees", every, *inputs.sound(), reviewers=[Reviewer(), Reviewer()])
     yield Reviewed("review-overrules-all", every, *inputs.sound(), reviewers=[Reviewer(overrules=1)])
+    unclear = recorded(*inputs_2.conduct()[::3])
+    yield Reviewed("review-unclear", conduct, *unclear, reviewers=[Reviewer(overrules=0.3)])
     yield Reviewed("review-default-draw", gaps, *unfair, reviewers=[Reviewer(overrules=0.1)], seed=-5)
     yield Reviewed("review-whole", gaps, *unfair, reviewers=[Reviewer(overrules=0.1)], sample=1000)
     yield Reviewed("review-fairness-alone", lean("fairness"), *unfair, reviewers=[careless], sample=40)
