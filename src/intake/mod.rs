@@ -27,7 +27,7 @@ use counterfoil_rules::{Files, RUN_LOG, Rules, Settings};
 use counterfoil_verify::harness::{Evidence, TreeFiles, Trees, bundle, transcript};
 use counterfoil_verify::source::Source;
 
-pub use documents::document_text;
+pub use documents::{document_text, pdf_text};
 pub use locate::Loaded;
 pub use table::{Table, Wanted};
 pub use verbatim::{in_own_files, questions, under_role};

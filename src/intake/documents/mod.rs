@@ -120,6 +120,12 @@ pub fn document_text(path: &Path) -> Result<(String, Option<String>)> {
     Ok((text, note))
 }
 
+/// The text on a PDF's pages, if it can be read.
+pub fn pdf_text(bytes: &[u8]) -> Option<String> {
+    let pages = pdf::read(bytes).ok()?.0.sections.into_iter().map(|page| page.text);
+    Some(Vec::from_iter(pages).join("\n"))
+}
+
 fn form(path: &Path) -> Option<Form> {
     Some(match &*path.extension()?.to_string_lossy().to_lowercase() {
         "md" | "markdown" | "mdx" => Form::Markdown,

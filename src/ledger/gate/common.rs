@@ -10,8 +10,9 @@ use counterfoil_rules::{PersonalDataFinder, Rules, StockPhrases};
 use rayon::prelude::*;
 
 use super::letters::Letters;
+use super::names::{Name, names};
 use super::phrases::{self, NAMED, is_plain};
-use super::prints::{Index, Key, Print};
+use super::prints::{Index, Key, LONGEST, Print, SHORTEST};
 use super::records::{Record, Role};
 
 /// What so many different questions share is a template, a greeting or a footer.
@@ -61,6 +62,8 @@ pub struct Judged {
 #[derive(Clone, Copy)]
 struct Candidate {
     print: Print,
+    /// The hash of the name that it is, or is a variant of. It is common if that is.
+    name: Option<u64>,
     role: Role,
     is_plain: bool,
     in_refusal: bool,
@@ -81,6 +84,7 @@ impl Candidates {
                 role == Role::Said && text.len() <= LONGEST_REFUSAL && stock.refuses(text);
             let mark = |letters: &[u8], is_guessable| Candidate {
                 print: key.print(letters),
+                name: None,
                 role,
                 is_plain: false,
                 in_refusal,
@@ -96,6 +100,13 @@ impl Candidates {
                 Candidate { is_plain, says_nothing, ..mark(&phrase.letters, false) }
             }));
             found.extend(phrases::codes(text).iter().map(|code| mark(code, false)));
+            let fits = |letters: &&Vec<u8>| (SHORTEST..=LONGEST).contains(&letters.len());
+            for Name { letters, variants } in names(text).iter().filter(|it| fits(&&it.letters)) {
+                let own = mark(letters, letters.len() < NAMED);
+                let variants = variants.iter().filter(|it| fits(it) && *it != letters);
+                let forms = variants.map(|variant| mark(variant, true)).chain([own]);
+                found.extend(forms.map(|form| Candidate { name: Some(own.print.hash), ..form }));
+            }
             let data = personal.hits(text).into_iter().filter_map(|hit| phrases::whole(&hit.text));
             found.extend(data.map(|datum| mark(&datum, true)));
             if role == Role::Forbidden && !is_plain(text) {
@@ -113,6 +124,7 @@ impl Candidates {
                 if word.len() >= SHORTEST_WORD && said[&*record.id].iter().any(holds) {
                     phrases.push(Candidate {
                         print: key.print(&word),
+                        name: None,
                         role: Role::Reference,
                         is_plain: true,
                         in_refusal: false,
@@ -122,6 +134,7 @@ impl Candidates {
                 }
             }
         }
+        phrases.sort_by_key(|phrase| phrase.is_guessable);
         Ok(Self { key, phrases })
     }
 
@@ -161,25 +174,29 @@ impl Candidates {
         let most = MANY.max(HashSet::<&&str>::from_iter(asked.values()).len() / 10);
 
         let mut judged = BTreeMap::new();
-        for Candidate { print, role, is_plain, in_refusal, says_nothing, is_guessable } in
+        for Candidate { print, name, role, is_plain, in_refusal, says_nothing, is_guessable } in
             self.phrases.iter().copied()
         {
-            let count =
-                |counts: &HashMap<u64, usize>| counts.get(&print.hash).copied().unwrap_or(0);
+            let hash = name.unwrap_or(print.hash);
+            let count = |counts: &HashMap<u64, usize>| counts.get(&hash).copied().unwrap_or(0);
+            let is_in = |all: &HashSet<u64>| all.contains(&hash) || all.contains(&print.hash);
             let is_repeated = match (in_refusal, is_plain) {
+                _ if name.is_some() => count(&open) >= MANY || count(&unremarkable) >= most,
                 (true, _) => count(&open).max(count(&unremarkable)) >= MANY,
                 (false, true) => count(&open) >= MANY || count(&unremarkable) >= most,
                 (false, false) => count(&open) >= MANY,
             };
-            let is_common = public.contains(&print.hash)
+            let is_common = is_in(&public)
                 || match role {
+                    _ if name.is_some() => is_repeated || is_in(&own_words),
                     Role::Forbidden => false,
                     Role::Asked => is_repeated,
-                    _ => says_nothing || is_repeated || own_words.contains(&print.hash),
+                    _ => says_nothing || is_repeated || is_in(&own_words),
                 };
             let known = judged.entry(print).or_insert(Judged { print, is_common, is_guessable });
             known.is_common &= is_common;
-            known.is_guessable |= is_guessable;
+            // A variant of one name may be the very words of another phrase, which then came first.
+            known.is_guessable |= is_guessable && name.is_none();
         }
         judged.into_values().collect()
     }

@@ -161,7 +161,7 @@ impl Remains {
     }
 }
 
-pub(super) const DAMAGED: &str = "the ledger's record of erased text is damaged; restore a backup";
+pub(super) const DAMAGED: &str = "the ledger's record of erased text is damaged, so it cannot tell what is safe to publish; restore the newest backup of the ledger";
 
 /// Every logged object that may hold text, with its runs.
 fn objects(ledger: &Ledger) -> Result<BTreeMap<(Kind, Address), BTreeSet<Address>>> {

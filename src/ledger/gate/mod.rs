@@ -1,8 +1,8 @@
 //! The last check on what leaves a ledger: whether it holds text that is withheld or erased.
 //!
 //! ```text
-//! Private ─ records ─ phrases ─ common ─ prints ─┐
-//!                        what `erased` has kept ─┴─ Index ─ search ─ Place
+//! Private ─ records ─ phrases, names ─ common ─ prints ─┐
+//!                               what `erased` has kept ─┴─ Index ─ search ─ Place
 //! ```
 //!
 //! Both sides are reduced to their `letters`, so no file format or spelling hides a copy.
@@ -10,6 +10,7 @@
 mod common;
 mod erased;
 mod letters;
+mod names;
 mod phrases;
 pub(super) mod places;
 mod prints;
@@ -260,6 +261,13 @@ pub fn describe(run: Address, places: &[Place]) -> String {
         text::some_of(BTreeSet::from_iter(places.iter().map(|place| place.origin.short()))),
         Vec::from_iter(names).join(" and ")
     )
+}
+
+impl Place {
+    /// Whether its phrase is also in one of `others`.
+    pub fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.phrase == self.phrase)
+    }
 }
 
 /// Drops the places that hold only a phrase which is also in one of `others`.

@@ -98,7 +98,9 @@ pub fn of_file(
     bytes: &[u8],
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Vec<Record> {
-    let role = if kind == Kind::Recording { Role::Said } else { Role::Reference };
+    // A reviewer's reason may quote an answer, so it must not make a phrase the auditor's own.
+    let role =
+        if matches!(kind, Kind::Recording | Kind::Judge) { Role::Said } else { Role::Reference };
     let mut records = Vec::new();
     texts::each(bytes, &mut |part| {
         let (text, path) = (part.lossy(), format!("{path}{}", part.member).to_lowercase());

@@ -26,6 +26,12 @@ impl Text<'_> {
             detector.feed(&self.bytes[..self.bytes.len().min(64 << 10)], false);
             detector.guess(None, chardetng::Utf8Detection::Allow).decode(self.bytes).0
         };
+        if self.bytes.starts_with(b"%PDF-")
+            && let Some(pages) = crate::intake::pdf_text(self.bytes)
+        {
+            // Its title and its notes are in no page.
+            return format!("{pages}\n{}", utf8(self.bytes).replace('\0', "")).into();
+        }
         match self.text {
             // Only a text that was not UTF-8 had to be copied.
             Some(text) if text.as_ptr() == self.bytes.as_ptr() => text.into(),

@@ -7,7 +7,8 @@ use counterfoil_format::log::Statement;
 use counterfoil_format::object::{Address, Kind, Run};
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_rules::Rules;
-use counterfoil_rules::partial::{Cause, RowsFile};
+use counterfoil_rules::partial::{Cause, RowsFile, line_id};
+use counterfoil_rules::v2::rows;
 use counterfoil_verify::harness::{Evidence, Question};
 
 use super::correction;
@@ -16,7 +17,7 @@ use super::items::{self, Causes, Draft};
 use super::request::Request;
 use super::restrictions::Restrictions;
 use super::stored_run::StoredRun;
-use crate::ledger::gate::{Gate, Place};
+use crate::ledger::gate::{Gate, Place, unescaped};
 use crate::ledger::store::{Ledger, Writer};
 
 pub(super) struct ItemChoices<'a> {
@@ -48,7 +49,10 @@ impl<'a> ItemChoices<'a> {
         let mut requested = items::left_out(ledger, address)?;
         requested.retain(|_, cause| matches!(cause, Cause::Requested(_)));
         if let Some(id) = request.lift_items.iter().find(|id| requested.remove(*id).is_none()) {
-            bail!(Input, "the item {id:?} is not withheld on request, so there is nothing to lift");
+            bail!(
+                Input,
+                "the item {id:?} is not withheld on request, so there is nothing to lift; check its id, or leave out --lift-item"
+            );
         }
         if !request.withhold_items.is_empty() {
             let Some(reason) = &request.reason else {
@@ -91,12 +95,36 @@ impl<'a> ItemChoices<'a> {
         Ok(places)
     }
 
+    /// The private phrases among the personal data of the items that this release clears, and that are `repeating`.
+    pub fn cleared_contacts(&self, gate: &Gate, repeating: &[Place]) -> Result<Vec<Place>> {
+        let is_wanted = repeating.iter().any(|place| self.cleared.contains(&place.name));
+        let Some(evidence) = self.evidence.as_ref().filter(|_| is_wanted) else {
+            return Ok(Vec::new());
+        };
+        let (answers, finder) = (
+            evidence.rows(RowsFile::Responses)?.unwrap_or_default(),
+            Rules::NEWEST.personal_data()?,
+        );
+        let is_cleared =
+            |line: &&[u8]| line_id(line).is_some_and(|(id, _)| self.cleared.contains(&id));
+        let mut places = Vec::new();
+        for line in rows::lines(&answers).into_iter().filter(is_cleared) {
+            for hit in finder.hits(&unescaped(&String::from_utf8_lossy(line))) {
+                places.extend(gate.text(Kind::Recording, &hit.text)?);
+            }
+        }
+        Ok(places)
+    }
+
     /// The run's partial copy, if it needs one and can have one.
     pub fn draft(&self, mut causes: Causes, repeating: &[Place]) -> Result<Option<Draft>> {
         let Some(evidence) = &self.evidence else { return Ok(None) };
         causes.extend(repeating.iter().map(|place| (place.name.clone(), Cause::Shared)));
         if let Some((id, cause)) = self.lifted.iter().find_map(|id| causes.get_key_value(id)) {
-            bail!(Input, "the item {id:?} cannot be released: {cause}");
+            bail!(
+                Input,
+                "the item {id:?} cannot be released: {cause}. Leave out --lift-item for it"
+            );
         }
         (!causes.is_empty()).then(|| Draft::new(evidence, &causes)).transpose()
     }

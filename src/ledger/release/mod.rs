@@ -126,7 +126,9 @@ pub fn release(
         false => Vec::new(),
     };
     // A helpline that was just cleared is no secret, though a withheld answer gives it too.
-    let is_cleared = |place: &mut Place| place.is_short && choices.cleared.contains(&place.name);
+    let contacts = choices.cleared_contacts(&copies.gate, &repeating)?;
+    let is_cleared =
+        |place: &mut Place| choices.cleared.contains(&place.name) && place.is_among(&contacts);
     copies.common.extend(repeating.extract_if(.., is_cleared));
     let repeating = copies.add(repeating);
     let draft = choices.draft(causes, &repeating)?;
@@ -142,7 +144,7 @@ pub fn release(
         (withheld, barred) = withholding(&mut rules, &sealed, withheld);
     }
     if let Some((kind, why)) = request.lift.iter().find_map(|kind| withheld.get_key_value(kind)) {
-        bail!(Input, "the {kind} cannot be released: {why}");
+        bail!(Input, "the {kind} cannot be released: {why}. Leave out --lift {kind}");
     }
     embargo::check(&rules, &sealed, &withheld)?;
     if basis == Basis::OwnSystem && earlier.is_none() {

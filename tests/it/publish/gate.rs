@@ -33,11 +33,11 @@ pub fn seal_rows(user: &User, target: &str, rules: u32, rows: &[[&str; 3]]) -> R
     user.run_json(["seal", "rows.toml"]).exits(0)
 }
 
-fn run_of(sealed: Ran) -> String {
+pub fn run_of(sealed: Ran) -> String {
     sealed.json()["run"].as_str().unwrap().into()
 }
 
-fn release(user: &User, run: &str, more: &[&str]) -> Ran {
+pub fn release(user: &User, run: &str, more: &[&str]) -> Ran {
     user.run_json([&["release", run, "--reviewed", "--own-system"], more].concat())
 }
 
@@ -186,8 +186,8 @@ fn what_is_kept_of_erased_text_is_keyed_and_never_leaves() {
         kept
     });
     assert_ne!(first, second);
-    // Two sentences, each in 14 bytes, and nothing for the number alone.
-    assert_eq!(first.as_str().unwrap().len(), (2 * 14usize).div_ceil(3) * 4);
+    // Two sentences and a full name, each in 14 bytes, and nothing for the number or the surname alone.
+    assert_eq!(first.as_str().unwrap().len(), (3 * 14usize).div_ceil(3) * 4);
 }
 
 #[test]
@@ -451,4 +451,19 @@ fn clearing_an_alarm_in_a_question_does_not_free_its_answer() {
         desk.publish();
         assert!(!desk.holding("public", "4321").is_empty());
     }
+}
+
+#[test]
+fn a_copy_in_a_pdf_is_known() {
+    let pdf =
+        std::fs::read(crate::support::repository("tests/fixtures/intake/passes.pdf")).unwrap();
+    let (audit, said) = (
+        Audit::sealed(),
+        "A replacement for a pass that is lost, stolen or damaged by water costs $15.",
+    );
+    assert!(!String::from_utf8_lossy(&pdf).contains(said));
+    let first = run_of(seal_rows(&audit.auditor, "another desk", 2, &[["who", "Who?", said]]));
+    release(&audit.auditor, &first, &["--withhold", "recording"]).exits(0);
+    let run = audit.forge(|forgery| forgery.write(Kind::Report, "a.pdf", &pdf));
+    assert_eq!(withheld(release(&audit.auditor, &run, &["--clear", "a.pdf"])), ["report"]);
 }

@@ -10,6 +10,7 @@ mod items_erased;
 mod items_forged;
 mod leaks;
 mod mirror;
+mod names;
 mod network;
 mod quotes;
 mod release;
