@@ -1,16 +1,18 @@
 //! The rows that are drawn from a machine-graded run, and the log's record of each draw.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::log::Statement;
 use counterfoil_format::object::{Address, Kind, Run};
+use counterfoil_format::text::some_of;
 use counterfoil_rules::inputs::Answered;
 use counterfoil_rules::report::{self, Full};
 use counterfoil_rules::v2::review::{Header, passages};
 use counterfoil_rules::{Rules, Settings, Suite, json};
 use counterfoil_verify::harness::{Evidence, builtin};
+use counterfoil_verify::release_state::{Erased, ReleaseState};
 use counterfoil_verify::review::Draw;
 use counterfoil_verify::source::{InMemory, Source};
 
@@ -38,6 +40,7 @@ impl Drawn {
     pub fn of(ledger: &Ledger, draw: Draw) -> Result<Self> {
         let source: &dyn Source = ledger;
         let run: Run = source.object(&draw.run)?;
+        check_not_erased(ledger, draw.run, &run)?;
         let evidence = Evidence::of(source, &run)?;
         let rules = builtin::rules(evidence.trees.get(&Kind::Harness));
         let Some(rules) = rules.filter(|rules| rules.grades_rows()) else {
@@ -121,6 +124,37 @@ impl Drawn {
         let row = |at: usize| Cells::of(&self.answered, places[at], marks[at].0, &sources[at]);
         Ok((0..marks.len()).map(row).collect())
     }
+}
+
+/// Refuses a run that has lost evidence to an erasure. A review is sealed by grading every answer again,
+/// and its sample must be drawn from them all.
+pub(super) fn check_not_erased(ledger: &Ledger, address: Address, run: &Run) -> Result<()> {
+    let erasures = Filter { series: Some(run.series), ..Filter::kind(Kind::Erasure) };
+    let entries = [ledger.entries(&Filter::about(address))?, ledger.entries(&erasures)?].concat();
+    let state = ReleaseState::of(ledger, address, &entries)?;
+    let items = state.copies.iter().flat_map(|copy| &copy.withheld.items);
+    let items = BTreeSet::from_iter(items.filter(|it| it.cause.is_erasure()).map(|it| &it.id));
+    let short = address.short();
+    if !items.is_empty() {
+        bail!(
+            Input,
+            "run {short} can no longer be reviewed, because a review grades every answer again, and you erased {}. \
+             Review the rest as a new run. Delete what was erased from your files of questions and answers, run \
+             `counterfoil seal`, and review the run that it gives. If a live system was recorded, \
+             `counterfoil checkout {short} DIR` writes the remaining rows: in a copy of your config, remove [adapter], \
+             and set the `path` of [dataset] to DIR/dataset/items.jsonl and that of [recording] to DIR/recording/responses.jsonl",
+            some_of(items)
+        );
+    }
+    let is_evidence = |it: &&Erased| run.objects.values().any(|object| *object == it.address);
+    if let Some(erased) = state.erased.iter().find(is_evidence) {
+        bail!(
+            Input,
+            "run {short} can no longer be reviewed, because its evidence {} was erased. Record or seal the answers again, and review that run",
+            erased.address.short()
+        );
+    }
+    Ok(())
 }
 
 /// Every draw that is logged for a target, oldest first, with its address.

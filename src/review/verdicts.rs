@@ -73,7 +73,16 @@ impl<'a> Reviews<'a> {
         }
         let with_run =
             |(_, draw): (_, Draw)| Ok((draw, (ledger as &dyn Source).object(&draw.run)?));
-        Ok(Self { ledger, sheets, draws: draws.into_iter().map(with_run).collect::<Result<_>>()? })
+        let (mut usable, mut refusal) = (Vec::new(), None);
+        for (draw, run) in draws.into_iter().map(with_run).collect::<Result<Vec<_>>>()? {
+            match drawn::check_not_erased(ledger, draw.run, &run) {
+                Ok(()) => usable.push((draw, run)),
+                Err(error) => refusal = Some(error),
+            }
+        }
+        refusal
+            .filter(|_| usable.is_empty())
+            .map_or(Ok(Self { ledger, sheets, draws: usable }), Err)
     }
 
     /// The recording that was reviewed, if the sheets can only be of one.

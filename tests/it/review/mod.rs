@@ -1,5 +1,6 @@
 //! People's review of a run, from the sheet to the public's pages.
 
+mod erased;
 mod forged;
 mod office;
 mod open;
