@@ -203,6 +203,22 @@ fn the_reply_to_an_item_is_erased_with_it() {
 
     auditor.run(["erase", &run, "--item", "pass-en", "--reason", "Private", "-y"]).exits(0);
     auditor.run(["publish", "site"]).exits(0).says("Git's history");
+    auditor.run(["pull", "site", "--ledger", "mirror"]).exits(0);
+    let mirrored =
+        |args: &[&str]| auditor.run([args, &[&run, "--ledger", "mirror"]].concat()).stdout;
+    for args in [
+        &["show"][..],
+        &["show", "--html", "-"],
+        &["verify"],
+        &["verify", "--html", "-"],
+        &["verify", "--json"],
+    ] {
+        let shown = mirrored(args);
+        assert!(shown.contains("relayed by the auditor") && !shown.contains("A caller"), "{shown}");
+    }
+    auditor.run(["publish", "again", "--ledger", "mirror"]).exits(0);
+    let again = all_text(&auditor, "again");
+    assert!(again.contains("tariff page") && !again.contains("A caller"));
     auditor
         .run(["pull", "site", "--key", &auditor.key(), "--ledger", "mirror", "--erase"])
         .exits(0);

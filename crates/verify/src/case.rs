@@ -4,7 +4,7 @@ use counterfoil_format::error::Result;
 use counterfoil_format::log::Logged;
 use counterfoil_format::object::{Address, Run};
 
-use crate::harness::{Adapter, Evidence};
+use crate::harness::{Adapter, Evidence, PartialCopy};
 use crate::log_copy::{LogCopy, RunEntries};
 use crate::options::{Machine, Options};
 use crate::outsiders::Outsiders;
@@ -23,6 +23,8 @@ pub struct Case<'a> {
     pub address: Address,
     pub run: Result<Run>,
     pub entries: Result<RunEntries>,
+    /// The run's partial copies that the source holds.
+    pub copies: Vec<PartialCopy>,
     pub evidence: Result<Evidence<'a>>,
 }
 

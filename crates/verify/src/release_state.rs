@@ -67,6 +67,16 @@ impl ReleaseState {
         run: Address,
         entries: impl IntoIterator<Item = &'a Logged>,
     ) -> Result<Self> {
+        Self::with_copies(source, run, entries, &[])
+    }
+
+    /// The same, where some of the run's partial copies have been read already.
+    pub(crate) fn with_copies<'a>(
+        source: &dyn Source,
+        run: Address,
+        entries: impl IntoIterator<Item = &'a Logged>,
+        known: &[PartialCopy],
+    ) -> Result<Self> {
         let (mut state, mut release) = (Self::default(), None::<&Logged>);
         let mut published = None;
         for logged in entries {
@@ -87,7 +97,11 @@ impl ReleaseState {
                     (release, published) = (Some(logged), None);
                 }
                 (PartialCopy::KIND, _) => {
-                    if let Some(copy) = PartialCopy::read(source, &logged.subject)? {
+                    let copy = match known.iter().find(|it| it.tree.address() == logged.subject) {
+                        Some(known) => Some(known.clone()),
+                        None => PartialCopy::read(source, &logged.subject)?,
+                    };
+                    if let Some(copy) = copy {
                         if release.is_some_and(|release| PartialCopy::follows(logged, release)) {
                             published = Some(state.copies.len());
                         }
@@ -137,9 +151,10 @@ impl ReleaseState {
         !held.is_ok_and(|held| held.withheld().is_some_and(lacks_all))
     }
 
-    /// Whether a reply here could quote erased text. The gate keeps such a one out of every copy.
+    /// Whether a reply here could quote erased text. The gate keeps such a one out of every copy, but
+    /// a mirror may have pulled it before the erasure.
     pub fn may_quote_erased(&self, source: &dyn Source) -> bool {
-        !self.erased.is_empty() && source.is_working_ledger()
+        !self.erased.is_empty() && source.is_ledger()
     }
 
     /// The corrections and retractions, and what is erased or withheld. With `missed`, the reader

@@ -149,9 +149,11 @@ impl<'a> Verifier<'a> {
         let entries = copy.entries(address, run.as_ref().ok(), newer);
         let notices = entries.iter().flat_map(|entries| entries.notices(Kind::Release).last());
         ahead::objects(source, notices.map(|logged| logged.subject));
+        let mut copies = Vec::new();
         let evidence = borrowed(&run).and_then(|run| {
-            let events = entries.iter().flat_map(|entries| &entries.events);
-            Evidence::of(source, run)?.or_partial(&PartialCopy::all(source, address, events)?)
+            let whole = Evidence::of(source, run)?;
+            copies = PartialCopy::all(source, address, entries.iter().flat_map(|it| &it.events))?;
+            whole.or_partial(&copies)
         });
         ahead::files(source, evidence.iter().flat_map(|evidence| evidence.trees.values()), |_| {
             true
@@ -166,6 +168,7 @@ impl<'a> Verifier<'a> {
             address,
             run,
             entries,
+            copies,
             evidence,
         }
     }

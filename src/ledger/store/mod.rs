@@ -65,12 +65,16 @@ impl Ledger {
         let connection = connect(&folder.join(DATABASE))?;
         let pragma = |name| connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
         if pragma("application_id").sql()? != i64::from(APPLICATION_ID) {
-            bail!(Input, "the database in {} is not a ledger", folder.display());
+            bail!(
+                Input,
+                "the database in {} is not a ledger; name your ledger's folder with --ledger DIR",
+                folder.display()
+            );
         }
         known_version(pragma("user_version").sql()? as u32)
             .map_err(|error| error.about(folder.display()))?;
         let origin = String::from_utf8(required(&connection, "origin")?)
-            .or_refuted("the ledger's origin")?;
+            .or_refuted("the ledger's name is damaged; restore the newest backup")?;
         Ok(Self {
             folder: folder.into(),
             origin,
@@ -81,7 +85,12 @@ impl Ledger {
 
     /// Makes an empty ledger with these settings. It appears whole or not at all.
     fn create(folder: &Path, settings: &[(&str, &[u8])]) -> Result<Self> {
-        let taken = || Error::Input(format!("there is already a ledger in {}", folder.display()));
+        let taken = || {
+            Error::Input(format!(
+                "there is already a ledger in {}; go on using it, or name a new folder with --ledger DIR",
+                folder.display()
+            ))
+        };
         if Self::exists(folder) {
             return Err(taken());
         }
@@ -143,13 +152,20 @@ impl Ledger {
                 )
             })
         };
-        held.map_or_else(made, Ok)?[..].try_into().or_refuted("the ledger's secret")
+        held.map_or_else(made, Ok)?[..]
+            .try_into()
+            .or_refuted("the ledger's secret is damaged; restore the newest backup")
     }
 
     /// The secret, if one has been made.
     pub(crate) fn existing_secret(&self) -> Result<Option<[u8; 32]>> {
         let held = get(&self.db(), SECRET)?;
-        held.map(|held| held[..].try_into().or_refuted("the ledger's secret")).transpose()
+        held.map(|held| {
+            held[..]
+                .try_into()
+                .or_refuted("the ledger's secret is damaged; restore the newest backup")
+        })
+        .transpose()
     }
 
     /// Replaces an attachment by what `change` makes of it, with no other writer in between.
@@ -187,6 +203,10 @@ impl Ledger {
 }
 
 impl Source for Ledger {
+    fn is_ledger(&self) -> bool {
+        true
+    }
+
     fn is_working_ledger(&self) -> bool {
         !self.is_mirror().unwrap_or(false)
     }
@@ -248,7 +268,9 @@ fn get(db: &Connection, name: &str) -> Result<Option<Vec<u8>>> {
 }
 
 fn required(db: &Connection, name: &str) -> Result<Vec<u8>> {
-    get(db, name)?.ok_or_else(|| Error::Refuted(format!("the ledger has lost its {name}")))
+    get(db, name)?.ok_or_else(|| {
+        Error::Refuted(format!("the ledger has lost its {name}; restore the newest backup"))
+    })
 }
 
 fn set(db: &Connection, name: &str, value: &[u8]) -> Result<()> {
@@ -261,7 +283,12 @@ fn new_secret() -> Result<Vec<u8>> {
 }
 
 fn current_key(db: &Connection, origin: &str) -> Result<VerifierKey> {
-    VerifierKey::new(origin, required(db, "key")?[..].try_into().or_refuted("the ledger's key")?)
+    VerifierKey::new(
+        origin,
+        required(db, "key")?[..]
+            .try_into()
+            .or_refuted("the ledger's key is damaged; restore the newest backup")?,
+    )
 }
 
 /// Classes SQLite's errors: damage is evidence, and anything else proves nothing.
@@ -283,10 +310,10 @@ impl<T> Sql<T> for rusqlite::Result<T> {
         );
         if damaged {
             Error::Refuted(format!(
-                "the ledger's database is damaged ({error}); `counterfoil fsck --repair-from` mends content, and anything else needs a backup"
+                "the ledger's database is damaged ({error}); mend it from a copy with `counterfoil fsck --repair-from SOURCE`, or else restore the newest backup"
             ))
         } else {
-            Error::Unfinished(format!("the ledger's database: {error}"))
+            Error::Unfinished(format!("cannot use the ledger's database: {error}. Check that its disk has room and that you may write to its folder, and try again"))
         }
         })
     }

@@ -21,7 +21,7 @@ pub fn examine(case: &Case, alone: bool, facts: &mut Vec<Fact>) -> Option<Result
     let mut statements = Statements::logged(&source, case.address, logged);
     let events = case.entries.iter().flat_map(|entries| &entries.events);
     if events.clone().any(|logged| logged.kind == Kind::Erasure)
-        && ReleaseState::of(case.source, case.address, events)
+        && ReleaseState::with_copies(case.source, case.address, events, &case.copies)
             .map_or(true, |state| state.may_quote_erased(case.source))
     {
         statements.withhold_words();

@@ -19,7 +19,7 @@ pub fn examine(case: &Case, whole: bool, facts: &mut Vec<Fact>) -> Result<()> {
     let size = case.log()?.checkpoint().size;
     let (own, newer) =
         entries.events.split_at(entries.events.partition_point(|logged| logged.index < size));
-    let mut state = ReleaseState::of(case.source, case.address, own)?;
+    let mut state = ReleaseState::with_copies(case.source, case.address, own, &case.copies)?;
     // Damage in another copy says nothing against this one, and only costs a notice its text.
     let since = ReleaseState::of(&source, case.address, newer)
         .or_else(|_| ReleaseState::of(&InMemory::default(), case.address, newer))?;

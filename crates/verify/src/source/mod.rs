@@ -55,6 +55,11 @@ pub trait Source: Send + Sync {
         false
     }
 
+    /// Whether it is an auditor's ledger or a mirror. Neither is rebuilt after an erasure, as a site is.
+    fn is_ledger(&self) -> bool {
+        false
+    }
+
     /// Whether it is a pack: a copy made for one run on one day, which may leave out the start of
     /// a long log.
     fn is_pack(&self) -> bool {

@@ -37,6 +37,10 @@ impl Source for WithPrivateCopies<'_> {
         self.0.0.iter().any(|source| source.is_working_ledger())
     }
 
+    fn is_ledger(&self) -> bool {
+        self.0.0.iter().any(|source| source.is_ledger())
+    }
+
     fn is_pack(&self) -> bool {
         self.0.0.first().is_some_and(|published| published.is_pack())
     }
