@@ -40,7 +40,10 @@ pub fn correct(
 pub(super) fn checked(given: &str) -> Result<String> {
     let words = given.split_whitespace().collect::<Vec<_>>().join(" ");
     if words.is_empty() || words.chars().count() > MAX_TEXT || words.contains(text::is_control) {
-        bail!(Input, "the text must be 1 to {MAX_TEXT} characters, with no control codes");
+        bail!(
+            Input,
+            "the text must be 1 to {MAX_TEXT} characters, with no control codes; type it again as plain words"
+        );
     }
     Ok(words)
 }

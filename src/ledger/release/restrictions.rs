@@ -257,7 +257,11 @@ impl<'a> Restrictions<'a> {
     /// Refuses to go on without bytes that should be here: they might have barred something.
     pub fn excuse(&self, address: &Address) -> Result<()> {
         if !self.mirror && !self.erased.contains(address) {
-            bail!(Refuted, "the ledger has lost {}; run `counterfoil fsck`", address.short());
+            bail!(
+                Refuted,
+                "the ledger has lost {}, which it needs to decide what may be published; run `counterfoil fsck` to see the damage",
+                address.short()
+            );
         }
         Ok(())
     }

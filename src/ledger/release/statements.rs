@@ -2,7 +2,7 @@
 
 use counterfoil_format::error::{Result, bail};
 use counterfoil_format::log::{Logged, Statement};
-use counterfoil_format::object::{Address, Kind, Run, Tree};
+use counterfoil_format::object::{Address, Kind, Run};
 use counterfoil_format::witness::attestation::{Attestation, Predicate};
 use counterfoil_format::witness::said::Said;
 use counterfoil_rules::partial::Withheld;
@@ -105,10 +105,8 @@ pub(super) fn on_erased(
     }
     let (held, gate) =
         (items::held(ledger, address, run)?, Gate::of_erasures_before(ledger, u64::MAX)?);
-    let mut lacks_objects = held.trees.len() < run.objects.len();
-    for file in held.trees.values().flat_map(Tree::files).filter(|file| file.size > 0) {
-        lacks_objects |= ledger.holds(&file.address)?.is_none();
-    }
+    let lacks_objects =
+        held.trees.len() < run.objects.len() || !items::holds_every_file(ledger, &held)?;
     let mut found = Vec::new();
     for subject in of(Kind::Attestation).map(|logged| logged.subject) {
         if !may_go_out(ledger, &subject, lacks_objects, held.withheld())

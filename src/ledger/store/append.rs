@@ -40,7 +40,10 @@ impl Ledger {
         };
         let verifier = VerifierKey::new(&origin, *key)?;
         if Signed::lock(home, &origin)?.last()?.is_some() {
-            bail!(Input, "you have already signed a log named {origin}; choose another origin");
+            bail!(
+                Input,
+                "you have already signed a log named {origin}, and two logs cannot share a name; choose another origin with --origin"
+            );
         }
         let empty = Checkpoint { origin: origin.clone(), size: 0, root: merkle::root_of(&[]) };
         let note = empty.sign(&*home.signer(key)?)?;
@@ -68,7 +71,7 @@ impl Ledger {
         if self.is_mirror()? {
             bail!(
                 Input,
-                "{} is a mirror of someone else's ledger, which only `counterfoil pull` extends",
+                "{} is a mirror of someone else's ledger, which only `counterfoil pull` extends; name your own ledger with --ledger DIR",
                 self.folder.display()
             );
         }
@@ -246,12 +249,12 @@ impl<'a> Writer<'a> {
     fn check_head(&self, signed: &Signed, db: &Connection) -> Result<u64> {
         let (origin, size, head) = (&self.ledger.origin, query::size(db)?, stored_head(db)?);
         if current_key(db, origin)?.public != self.signer.public() {
-            bail!(Unfinished, "the ledger's key changed meanwhile; try again");
+            bail!(Unfinished, "another command changed the ledger's key meanwhile; run this again");
         }
         if !extends(db, &head)? {
             bail!(
                 Refuted,
-                "the ledger's log does not match its own checkpoint; run `counterfoil fsck`"
+                "the ledger's log does not match its own checkpoint, which is the state that you last signed; run `counterfoil fsck` to see the damage"
             );
         }
         if let Some(why) = outdated(db, signed.last()?)? {
@@ -274,7 +277,7 @@ impl<'a> Writer<'a> {
         {
             bail!(
                 Refuted,
-                "the ledger holds entries past its checkpoint that its key did not sign; run `counterfoil fsck`"
+                "the ledger ends with entries that its key did not sign; run `counterfoil fsck` to see the damage"
             );
         }
         Ok(head.size)
@@ -324,7 +327,9 @@ pub(super) fn insert(db: &Connection, position: u64, entry: &Entry) -> Result<()
 
 pub(crate) fn random() -> Result<[u8; 16]> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).or_unfinished("no random numbers")?;
+    getrandom::fill(&mut bytes).or_unfinished(
+        "the operating system gave no random numbers; try again, or on another computer",
+    )?;
     Ok(bytes)
 }
 

@@ -94,7 +94,7 @@ impl Ledger {
     pub(super) fn content_lock(&self, alone: bool) -> Result<File> {
         let file = disk::lock_file(&self.folder.join("lock"))?;
         if alone { file.lock() } else { file.lock_shared() }
-            .or_unfinished("cannot lock the ledger")?;
+            .or_unfinished("cannot lock the ledger; check that you may write to its folder")?;
         Ok(file)
     }
 
@@ -257,7 +257,9 @@ pub(super) fn compress(frame: &[u8]) -> Result<Vec<u8>> {
         }
         compressor.compress(frame)
     };
-    compress().or_unfinished("cannot compress")
+    compress().or_unfinished(
+        "cannot compress the content; close other programs to free memory, and try again",
+    )
 }
 
 fn extent(db: &Connection, address: &Address) -> Result<Option<Extent>> {

@@ -119,7 +119,11 @@ impl Ledger {
             .windows(2)
             .position(|pair| pair[0].0 != pair[1].0 && pair[0].1.0 != Kind::Rotation)
         {
-            bail!(Refuted, "entry {} is signed by another key, with no rotation", index + 1);
+            bail!(
+                Refuted,
+                "entry {} is signed by another key, with no rotation to that key in the log",
+                index + 1
+            );
         }
         let current = self.key()?;
         let last = logged

@@ -37,7 +37,10 @@ impl Ledger {
             }
             let root = merkle::root(&StoredTree(db), size)?;
             if (Checkpoint { origin: self.origin.clone(), size, root }) != **head {
-                bail!(Unfinished, "the mirror changed during this pull; try again");
+                bail!(
+                    Unfinished,
+                    "another command changed the mirror during this pull; pull again"
+                );
             }
             set(db, "key", &head.key().public)?;
             set(db, "checkpoint", head.note().as_bytes())

@@ -160,7 +160,10 @@ impl Nodes for StoredTree<'_> {
         let width = 1 << (height % 8);
         let hashes = hashes(self.0, height / 8, index * width..(index + 1) * width)?;
         if hashes.len() as u64 != width {
-            bail!(Refuted, "the ledger has lost some of its tree hashes; run `counterfoil fsck`");
+            bail!(
+                Refuted,
+                "the ledger has lost some of the hashes of its log; run `counterfoil fsck` to see the damage"
+            );
         }
         Ok(merkle::root_of(&hashes))
     }
@@ -213,7 +216,9 @@ pub(super) fn entries(db: &Connection, filter: &Filter) -> Result<Vec<Logged>> {
             bail!(Refuted, "entry {position} of the ledger is damaged; run `counterfoil fsck`");
         }
         Ok(Logged {
-            index: position.try_into().or_refuted("an entry's index")?,
+            index: position
+                .try_into()
+                .or_refuted("an entry of the ledger is damaged; run `counterfoil fsck`")?,
             entry: Entry::decode(&bytes)?,
         })
     };
@@ -246,7 +251,11 @@ pub(super) fn tile(db: &Connection, tile: Tile) -> Result<Option<Vec<u8>>> {
     if Tile::at(tile.level, tile.index, stored_head(db)?.size)
         .is_some_and(|signed| signed.width >= tile.width)
     {
-        bail!(Refuted, "the ledger has lost part of {}", tile.path());
+        bail!(
+            Refuted,
+            "the ledger has lost part of {}; run `counterfoil fsck` to see the damage",
+            tile.path()
+        );
     }
     Ok(None)
 }

@@ -76,7 +76,7 @@ impl Erasing {
         if ledger.holds(&address)?.is_none() {
             bail!(
                 Input,
-                "the ledger holds no content at {}; it may be erased already",
+                "the ledger holds no content at {}, so it may be erased already; `counterfoil log --kind erasure` lists what was erased",
                 address.short()
             );
         }
@@ -93,7 +93,7 @@ impl Erasing {
             if !ledger.is_mirror()? && items::is_needed(ledger, list.object)? {
                 bail!(
                     Input,
-                    "{} says which items a run leaves out. To change a reason in it, release the run again first, with other words",
+                    "{} says which items a run leaves out, so it cannot be erased. To change a reason in it, release the run again first, with other words",
                     address.short()
                 );
             }
@@ -302,13 +302,13 @@ fn check_erasable(ledger: &Ledger, logged: &Logged) -> Result<()> {
         (PartialCopy::KIND, Some(_)) if PartialCopy::read(ledger, &logged.subject)?.is_some() => {
             bail!(
                 Input,
-                "{short} is a partial copy of a run. Erase one of the run's objects, or one item with --item"
+                "{short} is a partial copy of a run, and cannot be erased by itself. Erase one of the run's objects, or one item with --item"
             )
         }
         (Kind::Release, Some(run)) if is_last(run)? => {
             bail!(
                 Input,
-                "release {short} is in force; release the run again first, with other words"
+                "release {short} is in force, so it cannot be erased; release the run again first, with other words, and then erase this one"
             )
         }
         (
@@ -317,7 +317,7 @@ fn check_erasable(ledger: &Ledger, logged: &Logged) -> Result<()> {
         ) => {
             bail!(
                 Input,
-                "{short} is a record of {kind}, which holds no evidence and which the ledger needs, so it cannot be erased"
+                "{short} is a record of {kind}, which holds no evidence and which the ledger needs, so it cannot be erased. To say that a run is wrong, use `counterfoil correct`"
             )
         }
         _ => Ok(()),

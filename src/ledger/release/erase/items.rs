@@ -111,7 +111,10 @@ impl ErasingItems {
             }
         }
         let Some(mut erasing) = parts.into_iter().reduce(Erasing::and) else {
-            bail!(Input, "that is erased already, so nothing was changed");
+            bail!(
+                Input,
+                "that is erased already, so nothing was changed; to remove it from your site, publish again"
+            );
         };
         erasing.destroyed.retain(|file| !kept.contains(file));
         erasing.also.retain(|file| !kept.contains(file) && *file != erasing.address);
@@ -151,7 +154,7 @@ impl ErasingItems {
             if ledger.size()? != self.size {
                 bail!(
                     Unfinished,
-                    "the ledger changed meanwhile, and nothing was erased; try again"
+                    "another command changed the ledger meanwhile, so nothing was erased; run this again"
                 );
             }
             writer.append(&statements)?;

@@ -67,7 +67,10 @@ impl Erasing {
 
     fn check_current(&self, ledger: &Ledger) -> Result<()> {
         if Self::plan(ledger, self.address)? != *self {
-            bail!(Unfinished, "the ledger changed meanwhile, and nothing was erased; try again");
+            bail!(
+                Unfinished,
+                "another command changed the ledger meanwhile, so nothing was erased; run this again"
+            );
         }
         Ok(())
     }

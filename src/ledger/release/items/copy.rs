@@ -15,8 +15,8 @@ use counterfoil_verify::source::{InMemory, Layers, Source};
 use crate::ledger::store::{Filter, Ledger, random};
 
 /// Why a run for which [`splits`] is false loses only whole objects.
-pub const CANNOT_SPLIT: &str = "single items can be left out only of a whole run of the built-in grader's rules version 2 or later, \
-    whose rows were made in this ledger";
+pub const CANNOT_SPLIT: &str = "this run cannot lose single items. That needs a run of the built-in grader's rules version 2 or later, \
+    whose rows were made in this ledger and of which no whole file is missing";
 
 /// Why each item is withheld, by its id.
 pub type Causes = BTreeMap<String, Cause>;
@@ -54,7 +54,11 @@ pub fn left_out(ledger: &Ledger, run: Address) -> Result<Causes> {
             Ok(copy.withheld.items.into_iter().map(|item| (item.id, item.cause)).collect())
         }
         None if ledger.is_mirror()? => Ok(Causes::new()),
-        None => bail!(Refuted, "the ledger has lost {}; run `counterfoil fsck`", address.short()),
+        None => bail!(
+            Refuted,
+            "the ledger has lost {}, which it needs to decide what may be published; run `counterfoil fsck` to see the damage",
+            address.short()
+        ),
     }
 }
 
@@ -84,18 +88,20 @@ pub fn held<'a>(ledger: &'a Ledger, address: Address, run: &Run) -> Result<Evide
     Evidence { seed: run.seed, ..whole }.or_partial(&copies(ledger, address)?)
 }
 
+/// Whether the ledger holds each file that the evidence lists.
+pub fn holds_every_file(ledger: &Ledger, evidence: &Evidence) -> Result<bool> {
+    let mut files = evidence.trees.values().flat_map(Tree::files).filter(|file| file.size > 0);
+    files.try_fold(true, |all, file| Ok(all && ledger.holds(&file.address)?.is_some()))
+}
+
 /// Whether single items can be left out: the evidence is all here, each file of rows has a digest,
 /// and its rows have salts.
 pub fn splits(ledger: &Ledger, evidence: &Evidence) -> Result<bool> {
     if !builtin::reader(&evidence.trees).grades_rows()
         || evidence.trees.len() < Kind::EVIDENCE.len()
+        || !holds_every_file(ledger, evidence)?
     {
         return Ok(false);
-    }
-    for file in evidence.trees.values().flat_map(Tree::files).filter(|file| file.size > 0) {
-        if ledger.holds(&file.address)?.is_none() {
-            return Ok(false);
-        }
     }
     for rows in RowsFile::ALL {
         let tree = evidence.tree(rows.object())?;
@@ -152,7 +158,10 @@ fn check(partial: &Evidence) -> Result<()> {
     let adapter = HARNESSES.of(partial)?;
     let replay = adapter.replay(&partial.inputs(), &ReplayOptions::default())?;
     if adapter.compare(partial, &replay)? != Agreement::SameBytes {
-        bail!(Unfinished, "the rest does not give the sealed report");
+        bail!(
+            Unfinished,
+            "grading the rest does not give the sealed report; withhold or erase the whole recording instead"
+        );
     }
     Ok(())
 }

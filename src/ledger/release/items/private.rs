@@ -1,4 +1,7 @@
 //! The single items that a ledger keeps back, and where else they occur.
+//!
+//! This knows an item by its sealed file and by its question's hash, so it finds a question that is too
+//! short or too common for the gate, and one of which a mirror has only the hash. The gate finds the text.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
