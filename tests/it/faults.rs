@@ -19,10 +19,10 @@ const WRITES: &str = "write,pwrite64,fsync,fdatasync,ftruncate,?unlink,unlinkat,
 
 /// Every command that is swept, here or beside the tests of witnesses.
 const SWEPT: &str = "add attest audit checkout compare correct disclose erase export fsck grade history \
-    import init judge key pack plan publish pull recheck record release reply review seal show timestamp \
+    import init judge key man pack plan publish pull recheck record release reply review seal show timestamp \
     trust verifier verify witness";
-/// These write nothing that is worth keeping.
-const NOT_SWEPT: &str = "completions help log man";
+/// These only print.
+const NOT_SWEPT: &str = "completions help log";
 
 /// What the second answer of [`small_audit`] says.
 const PRIVATE: &str = "Marisol Okonkwo of Tern Lane paid it last week.";
@@ -184,6 +184,30 @@ fn no_command_is_forgotten() {
     all.sort_unstable();
     known.sort_unstable();
     assert_eq!(all, known);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn the_commands_that_are_not_swept_write_nothing() {
+    let (user, _) = small_run();
+    for command in NOT_SWEPT.split(' ') {
+        let args = if command == "completions" { &[command, "bash"][..] } else { &[command] };
+        traced(&user, &["-e", &format!("trace={WRITES}")], args).exits(0);
+        let trace = user.read("../trace");
+        let calls = calls(&trace);
+        assert!(!calls.is_empty() && calls.iter().all(|(_, is_printing)| *is_printing), "{trace}");
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn man() {
+    let whole = User::new();
+    whole.run(["man", "pages"]).exits(0);
+    let pages = |user: &User| crate::publish::unpacked(&user.path("pages"));
+    spot_check(&User::new(), ".counterfoil", &["man", "pages"], |user| {
+        assert!(pages(user) == pages(&whole))
+    });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use counterfoil_format::log::tile::{Level, Tile};
 use counterfoil_format::log::{Entry, Statement};
 use counterfoil_format::object::{Address, Kind};
+use counterfoil_verify::memory::Seen;
 use counterfoil_verify::source::SMALL_LOG;
 
 use crate::forger::{Audit, unzip};
@@ -124,6 +125,28 @@ fn a_copy_at_hand_that_no_trusted_key_signed_retracts_nothing() {
         .append(&Vec::from_iter((0..20).map(retraction)))
         .unwrap();
     User::new().run(["verify", &pack, "--key", &key, "--ledger", &impostor.arg("")]).exits(0);
+}
+
+#[test]
+fn a_retraction_in_a_log_that_only_takes_anothers_name_is_not_held_against_it() {
+    let (audit, impostor, reader) = (sealed(), User::new(), User::new());
+    let (ledger, run) = (audit.auditor.ledger(), audit.run.parse().unwrap());
+    impostor.run(["init", "--example", "--origin", ledger.origin()]).exits(0);
+    let own = impostor.get("run", ["seal", "audit.toml"]);
+    let retraction = Statement::new(Kind::Retraction, Address::of(b"why")).about(run);
+    impostor.ledger().writer(&impostor.home()).unwrap().append(&[retraction]).unwrap();
+    reader.run(["verify", &own, "--from", &impostor.arg(""), "--key", &impostor.key()]).exits(0);
+    assert!(Seen::open(&reader.home(), ledger.origin()).is_retracted(&run).unwrap());
+
+    let verified =
+        reader.run_json(["verify", &audit.pack(&audit.run), "--key", &audit.auditor.key()]);
+    assert!(
+        !verified
+            .exits(3)
+            .check("log", "unchecked", "another log named")
+            .stdout
+            .contains("retracted this")
+    );
 }
 
 #[test]

@@ -121,7 +121,11 @@ fn an_honest_run_is_borne_out_and_only_a_trusted_outsider_makes_that_a_check() {
         .exits(3)
         .says("the auditor's own key");
 
+    let page = || auditor.run(["show", &run, "--html", "-"]).exits(0);
+    auditor.run(["attest", "--log", "own.json"]).exits(0);
+    assert!(!page().says("Rechecked by the auditor: borne out").stdout.contains("by another key"));
     auditor.run(["attest", "--log", &said]).exits(0).says("borne out");
+    page().says("Rechecked by another key: borne out");
     auditor.release_by_agreement(&run).exits(0);
     auditor.run(["pack", &run, "-o", "public.zip"]).exits(0);
     auditor.copy(&auditor.path("public.zip"), "audit.zip");

@@ -5,6 +5,7 @@ use counterfoil_format::log::Statement;
 use counterfoil_format::log::checkpoint::Checkpoint;
 use counterfoil_format::log::keys::Rotation;
 use counterfoil_format::log::note::Signer;
+use counterfoil_format::log::tile::{Level, Tile};
 use counterfoil_format::object::{Address, Kind};
 use counterfoil_verify::memory::Memory;
 use counterfoil_verify::source::SMALL_LOG;
@@ -220,6 +221,25 @@ fn a_long_log_cannot_hide_a_revocation_by_leaving_out_its_hint() {
     hints.truncate(hints.iter().position(|byte| *byte == b'\n').unwrap());
     std::fs::write(&pack, zip(&members)).unwrap();
     audit.verify_pack(&pack).exits(3).check("signer", "unchecked", "does not show the revocation");
+}
+
+#[test]
+fn a_key_is_not_called_wrong_while_its_rotation_may_lie_in_a_part_that_the_pack_lacks() {
+    let audit = crate::grader::commands::sealed();
+    let auditor = &audit.auditor;
+    crate::tamper::grow(auditor, 300, "");
+    auditor.run(["key", "rotate"]).exits(0);
+    crate::tamper::grow(auditor, SMALL_LOG + 600, "");
+    // Its questions were logged under the old key, and the run itself under the new one.
+    let pack = audit.pack(&auditor.get("run", ["seal", "rerun.toml"]));
+    let verify = || User::new().run_json(["verify", &pack, "--key", &auditor.key()]);
+    verify().exits(0);
+
+    let mut members = unzip(&pack);
+    members.remove("attachments/key-changes").unwrap();
+    members.remove(&Tile::at(Level::Entries, 1, SMALL_LOG).unwrap().path()).unwrap();
+    std::fs::write(&pack, zip(&members)).unwrap();
+    verify().exits(3).check("signer", "unchecked", "may not show a change of key");
 }
 
 #[test]
