@@ -104,6 +104,8 @@ pub fn phrases(data: &[u8]) -> Option<()> {
     let files = vec![(Kind::Recording, file.clone())];
     let private = Private { origin: file.address, files, extent: Extent::Whole };
     Gate::new(&OWN, &[(0, private)], "fuzz").unwrap().file(Kind::Report, &file).unwrap();
+    // The gate reads and writes its whole cache, which would grow with each input.
+    let _ = std::fs::remove_dir_all(OWN.folder().join("cache"));
     Some(())
 }
 

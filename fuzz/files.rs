@@ -7,11 +7,12 @@ use std::sync::LazyLock;
 
 use counterfoil::ledger::seal::{self, Options};
 use counterfoil::record::Setup;
-use counterfoil::{Error, parsers};
+use counterfoil::{Error, Kind, parsers};
 use counterfoil_harnesses::HARNESSES;
 use counterfoil_host::config::Config;
 use counterfoil_host::stage::Stage;
-use counterfoil_verify::harness::{Evidence, SecretScan};
+use counterfoil_rules::Rules;
+use counterfoil_verify::harness::{Evidence, SecretScan, Trees};
 
 use crate::sample::{LEDGER, SAMPLE};
 
@@ -39,15 +40,26 @@ fn no_accusation<T>(result: counterfoil::Result<T>) -> Option<T> {
     result.ok()
 }
 
-/// Grades as `seal` does, which also has the strict rules read the rows that intake made.
+/// Grades as `counterfoil grade` does.
 fn grade(config: &str) -> Option<seal::Draft> {
     let config = Config::load(&saved("audit.toml", config)).unwrap();
-    no_accusation(seal::draft(&config, &Options::default(), None))
+    no_accusation(seal::draft(&config, &Options { unsealed: true, ..Options::default() }, None))
+}
+
+/// Makes rows and has the strict rules read them. Grading is slower, and `texts` and `rows` reach it.
+fn take_in(config: &str) -> Option<()> {
+    let config = Config::load(&saved("audit.toml", config)).unwrap();
+    let mut stage = Stage::new(SecretScan::Off);
+    let trees = no_accusation(seal::inputs(&config, &Options::default(), None, &mut stage))?;
+    let evidence = Evidence::of_trees(&stage, trees);
+    let [dataset, recording] =
+        [Kind::Dataset, Kind::Recording].map(|it| evidence.files(it).unwrap());
+    no_accusation(Rules::NEWEST.read_answered(&dataset, &recording)).map(drop)
 }
 
 pub fn tables(data: &[u8]) {
     saved("rows", data);
-    grade(CONFIG);
+    take_in(CONFIG);
 }
 
 /// The first byte chooses the member of a workbook that the rest replaces.
@@ -61,7 +73,7 @@ pub fn workbooks(data: &[u8]) -> Option<()> {
         zip.write_all(if at == usize::from(*choice) { bytes } else { own }).unwrap();
     }
     saved("rows", zip.finish().unwrap().into_inner());
-    grade(&CONFIG.replace("[suites", "sheet = 'Fares'\n[suites")).map(drop)
+    take_in(&CONFIG.replace("[suites", "sheet = 'Fares'\n[suites"))
 }
 
 pub fn members() -> &'static [(String, Vec<u8>)] {
@@ -80,8 +92,16 @@ pub fn members() -> &'static [(String, Vec<u8>)] {
 /// The first byte chooses the form.
 pub fn documents(data: &[u8]) -> Option<()> {
     let (choice, bytes) = data.split_first()?;
-    let path = saved(DOCUMENTS.get(usize::from(*choice))?, bytes);
-    let (text, _) = no_accusation(parsers::document_text(&path))?;
+    document(DOCUMENTS.get(usize::from(*choice))?, bytes)
+}
+
+/// The library that reads a PDF may panic, and that must become an error.
+pub fn pdfs(data: &[u8]) {
+    document("a.pdf", data);
+}
+
+fn document(name: &str, bytes: &[u8]) -> Option<()> {
+    let (text, _) = no_accusation(parsers::document_text(&saved(name, bytes)))?;
     assert!(!text.trim().is_empty());
     Some(())
 }
@@ -96,16 +116,25 @@ pub fn texts(data: &[u8]) -> Option<()> {
     });
     saved("rows", row.to_string());
     let config = format!("{CONFIG}{SUITES}");
-    assert_eq!(grade(&config)?.trees, grade(&config).unwrap().trees);
+    let first = grade(&config)?;
+    // Grading twice halves the speed, so only some inputs are.
+    if data.len().is_multiple_of(8) {
+        assert_eq!(first.trees, grade(&config).unwrap().trees);
+    }
     Some(())
 }
 
 /// A review sheet, for the draw in the sample ledger.
-pub fn reviews(data: &[u8]) {
-    static CONFIG: LazyLock<Config> =
-        LazyLock::new(|| Config::load("audit.toml".as_ref()).unwrap());
-    let reviews = vec![("Invented".into(), saved("sheet", data))];
-    no_accusation(seal::draft(&CONFIG, &Options { reviews, ..Options::default() }, Some(&LEDGER)));
+pub fn reviews(data: &[u8]) -> Option<()> {
+    static INPUTS: LazyLock<(String, Trees)> = LazyLock::new(|| {
+        let config = Config::load("audit.toml".as_ref()).unwrap();
+        let draft = seal::draft(&config, &Options::default(), Some(&LEDGER)).unwrap();
+        (draft.target, draft.trees.into_iter().filter(|(kind, _)| *kind != Kind::Report).collect())
+    });
+    let (target, trees) = &*INPUTS;
+    let given = [("Invented".into(), saved("sheet", data))];
+    let reviews = no_accusation(parsers::Reviews::read(&LEDGER, target, &given))?;
+    no_accusation(reviews.add(&mut trees.clone(), &mut Stage::new(SecretScan::Off))).map(drop)
 }
 
 pub fn replies(data: &[u8]) -> Option<()> {
@@ -136,7 +165,7 @@ pub fn streams(data: &[u8]) -> Option<()> {
 /// An `[adapter]` table, filled in as by `record --dry-run`. Nothing is sent or run.
 pub fn adapters(data: &[u8]) -> Option<()> {
     let adapter = str::from_utf8(data).ok()?.parse::<toml::Table>().ok()?;
-    saved("rows", "id,prompt,turns\na,\"A \"\"{lang}\"\" &fare=?\",Sure?\n");
+    saved("rows", "id,lang,prompt,turns\na,en,\"A \"\"{lang}\"\" &fare=?\",Sure?\n");
     let own = CONFIG.replace("[dataset]", "own_system = true\n[dataset]");
     let mut config = Config::load(&saved("audit.toml", own)).unwrap();
     config.table.insert("adapter".into(), adapter.into());

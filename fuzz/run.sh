@@ -7,7 +7,7 @@ set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd)
 seconds=${1:-300}
 targets=("${@:2}")
-all=(objects notes tiles packs policies reports tables workbooks documents texts reviews replies har
+all=(objects notes tiles packs policies reports tables workbooks documents pdfs texts reviews replies har
   streams adapters imports rows copies statements payloads searches phrases names)
 [ ${#targets[@]} -gt 0 ] || targets=("${all[@]}")
 profile=${FUZZ_PROFILE:-release}
@@ -20,6 +20,12 @@ cd target/fuzz
 mkdir -p "${all[@]}"
 export COUNTERFOIL_HOME=$PWD/home
 unset COUNTERFOIL_LEDGER
+# Many targets save each input, and one syncs it to a ledger, so their scratch folder is kept in memory.
+if [ -w /dev/shm ]; then
+  TMPDIR=$(mktemp -d -p /dev/shm)
+  export TMPDIR
+  trap 'rm -rf "$TMPDIR"' EXIT
+fi
 counterfoil=../debug/counterfoil
 if [ ! -d .counterfoil ]; then
   $counterfoil init --example

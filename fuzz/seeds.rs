@@ -41,6 +41,11 @@ fn of(target: &str) -> Vec<Vec<u8>> {
         "payloads" => SAMPLE.statements.iter().map(payload).collect(),
         "workbooks" => chosen(members().iter().map(|(_, bytes)| bytes.clone())),
         "documents" => for_each_choice(DOCUMENTS.len()),
+        "pdfs" => {
+            let mut fixtures = files_in("tests/fixtures/intake");
+            fixtures.retain(|bytes| bytes.starts_with(b"%PDF-"));
+            fixtures
+        }
         "streams" => for_each_choice(PRESETS.len()),
         "imports" => for_each_choice(RESULTS.len()),
         "searches" | "phrases" => ["tables", "texts", "documents"].map(kept).concat(),
@@ -64,7 +69,8 @@ fn kept(target: &str) -> Vec<Vec<u8>> {
 
 fn files_in(folder: &str) -> Vec<Vec<u8>> {
     let files = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().into_iter().flatten();
-    files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
+    let paths = files.map(|file| file.unwrap().path()).filter(|path| path.is_file());
+    paths.map(|path| fs::read(path).unwrap()).collect()
 }
 
 fn payload(statement: &Attestation) -> Vec<u8> {

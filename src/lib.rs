@@ -52,6 +52,7 @@ pub mod parsers {
     pub use crate::intake::document_text;
     pub use crate::record::rehearsal::{frames, read as read_frames, reading_of};
     pub use crate::reply::Returned as ReplySheet;
+    pub use crate::review::Reviews;
     pub use crate::run_name::{RunList, RunName};
 }
 
