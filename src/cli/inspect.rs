@@ -72,7 +72,9 @@ impl Command {
                         folder.display()
                     ));
                 })?;
-                if matches!(&opened, Opened::Ledger(ledger) if awaits_release(ledger, address)?) {
+                // The files are written and checked, so a hint that cannot be given is no failure.
+                if matches!(&opened, Opened::Ledger(ledger) if awaits_release(ledger, address) == Ok(true))
+                {
                     context.next(Next::release(address));
                 }
             }

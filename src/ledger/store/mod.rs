@@ -313,7 +313,7 @@ impl<T> Sql<T> for rusqlite::Result<T> {
                 "the ledger's database is damaged ({error}); mend it from a copy with `counterfoil fsck --repair-from SOURCE`, or else restore the newest backup"
             ))
         } else {
-            Error::Unfinished(format!("cannot use the ledger's database: {error}. Check that its disk has room and that you may write to its folder, and try again"))
+            Error::Unfinished(format!("cannot use the ledger's database: {error}. Check that its disk has room and that you may write to its folder. If both are so, run `counterfoil fsck`"))
         }
         })
     }
