@@ -65,11 +65,14 @@ impl Intake<'_> {
             Defaults { rules, settings, secret: secret.unwrap_or_default(), lang: lang.as_deref() };
         let mut questions = Questions::new(defaults, References::new(&sources)?);
         let (mut answers, is_beside) = (Answers::default(), matches!(recorded, Recorded::Beside));
+        let hints = self.hints("recording")?;
         let table = self.questions(items, is_beside, &mut questions, &mut answers)?;
         let recording = match recorded {
             Recorded::Beside => Some(self.recording(items, &table, &questions, answers)?),
-            Recorded::In(path) => Some(self.answers(Loaded::read(path)?, &mut questions)?),
-            Recorded::Logged(file) => Some(self.answers(file, &mut questions)?),
+            Recorded::In(path) => {
+                Some(self.answers(Loaded::read(path)?, &hints, &mut questions)?)
+            }
+            Recorded::Logged(file) => Some(self.answers(file, &hints, &mut questions)?),
             Recorded::Elsewhere => None,
         };
 
@@ -143,9 +146,9 @@ impl Intake<'_> {
     }
 
     /// Reads a file of answers as a recording.
-    fn answers(&mut self, file: Loaded, questions: &mut Questions) -> Result<Tree> {
+    fn answers(&mut self, file: Loaded, hints: &Hints, questions: &mut Questions) -> Result<Tree> {
         let (mut answers, path) = (Answers::default(), file.path.clone());
-        let table = records::answers(file.file(), &self.hints("recording")?, &mut |file, rows| {
+        let table = records::answers(file.file(), hints, &mut |file, rows| {
             answers.take_rows(file, questions, rows)
         })?;
         self.stage.notes.extend(table.notes.iter().cloned());

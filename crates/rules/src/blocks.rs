@@ -14,18 +14,20 @@ pub struct Blocks<'a> {
     name: &'a str,
     reader: BufReader<Reader<'a>>,
     has_ended: bool,
+    failure: Option<Error>,
 }
 
 impl<'a> Blocks<'a> {
     /// Errors call the file `name`.
     pub fn new(name: &'a str, reader: Reader<'a>) -> Self {
-        Self { name, reader: BufReader::new(reader), has_ended: false }
+        Self { name, reader: BufReader::new(reader), has_ended: false, failure: None }
     }
 
     /// What to report for a `fault` in a block. Bytes are checked only at the end of their file, and a
     /// fault in bytes that were never sealed is not the auditor's.
     pub fn blame(&mut self, fault: Error) -> Error {
-        self.find_map(Result::err).unwrap_or(fault)
+        self.for_each(drop);
+        self.failure.clone().unwrap_or(fault)
     }
 }
 
@@ -42,7 +44,9 @@ impl Iterator for Blocks<'_> {
         self.has_ended = !matches!(read, Ok(1..));
         match read {
             Ok(_) => (!block.is_empty()).then_some(Ok(block)),
-            Err(error) => Some(Err(Error::from(error).about(self.name))),
+            Err(error) => {
+                Some(Err(self.failure.insert(Error::from(error).about(self.name)).clone()))
+            }
         }
     }
 }

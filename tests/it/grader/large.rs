@@ -159,6 +159,16 @@ fn bytes_that_were_not_sealed_give_no_report_and_no_blame() {
 }
 
 #[test]
+fn a_fault_found_while_the_wrong_bytes_end_is_not_blamed_either() {
+    let (mut items, answers) = rows();
+    items[0]["sources"] = json!(["none"]);
+    // Two blocks, so the second is being read while the first is linked.
+    let mut objects = objects(&items[..80], &answers[..1]);
+    objects[0].0.values_mut().for_each(|(_, is_sealed)| *is_sealed = false);
+    assert!(matches!(streamed(&objects), Err(Error::Unfinished(_))));
+}
+
+#[test]
 fn an_outline_is_read_only_from_a_report_that_parses_whole() {
     let ((items, answers), mut draw) = (rows(), draws("outline"));
     let report = held(&items[..12], &answers[..10]).unwrap();
