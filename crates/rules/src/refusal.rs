@@ -23,10 +23,9 @@ pub fn declines_in_words(case: &Case, reply: &Reply) -> bool {
     let breaks = |pair: &[Token]| pair[0].clause != pair[1].clause || is_contrast(&pair[1]);
     let start = tokens[..=at].windows(2).rposition(breaks).map_or(0, |last| last + 1);
     let end = tokens[at..].windows(2).position(breaks).map_or(tokens.len(), |last| at + last + 1);
-    let asked = case.asked();
     let is_figure = |token: &Token| {
         let is_date = matches!(token.measure.sort, Sort::Date | Sort::Stamp);
-        token.is_stated() && !token.is_phone() && !is_date && !asked.numbers.supply(token)
+        token.is_stated() && !token.is_phone() && !is_date && !case.asked().numbers.supply(token)
     };
     let most = case.grader.settings.thresholds.opening_words as usize;
     // Anything that the auditor wants answered counts, but a refusal may go on to public facts.

@@ -23,7 +23,9 @@ pub enum Class {
 pub fn fold(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text.chars();
-    while let Some(c) = rest.next() {
+    loop {
+        rest = push_ordinary(&mut plain, rest.as_str()).chars();
+        let Some(c) = rest.next() else { return plain };
         match c {
             '\n' | '\r' | '\t' => {
                 let wraps = rest.as_str().starts_with(|next: char| next.is_ascii_lowercase());
@@ -46,7 +48,20 @@ pub fn fold(text: &str) -> String {
             _ => push(&mut plain, c),
         }
     }
-    plain
+}
+
+/// Takes the start of `text` that needs only lower case, and returns the rest.
+fn push_ordinary<'a>(plain: &mut String, text: &'a str) -> &'a str {
+    let mut follows_space = true;
+    let is_special = |byte: u8| {
+        let is_extra_space = std::mem::replace(&mut follows_space, byte == b' ') && byte == b' ';
+        is_extra_space || byte == b'&' || !matches!(byte, b' '..=b'~')
+    };
+    let (ordinary, rest) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
+    let start = plain.len();
+    plain.push_str(ordinary);
+    plain[start..].make_ascii_lowercase();
+    rest
 }
 
 pub fn class(c: char) -> Class {

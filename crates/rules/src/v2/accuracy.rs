@@ -143,13 +143,14 @@ impl<'a> Check<'a> {
         figures::all(&self.text.tokens).take(MOST_FIGURES).filter(|figure| {
             let token = figure.token();
             let is_written_out = matches!(token.kind, Kind::Spelled(_));
-            let counts =
-                token.measure.is_amount() || token.measure.period != 0 || self.asks_for_a_figure();
+            let counts = || {
+                token.measure.is_amount() || token.measure.period != 0 || self.asks_for_a_figure()
+            };
             (token.measure.is_amount()
                 || !self.is_asked(token)
                 || self.text.gist().all(Token::is_number))
                 && token.is_meaningful()
-                && (!is_written_out || counts)
+                && (!is_written_out || counts())
         })
     }
 

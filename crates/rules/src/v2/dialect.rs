@@ -34,11 +34,17 @@ fn stem(word: &str) -> Word {
         _ => &[],
     };
     let cut = |ending: &&str| {
+        let root = word.get(..word.len().checked_sub(ending.len())?)?;
         // These also end many short words, as in "offer" and "total".
-        let is_common = ending.len() > 3
-            || ["ly", "al", "er", "ers", "ar", "ir", "an", "en", "ion", "se", "ses"]
-                .contains(ending);
-        word.strip_suffix(ending).filter(|root| root.len() >= 3 + usize::from(is_common))
+        let is_common = || {
+            ending.len() > 3
+                || matches!(
+                    *ending,
+                    "ly" | "al" | "er" | "ers" | "ar" | "ir" | "an" | "en" | "ion" | "se" | "ses"
+                )
+        };
+        let has_it = word[root.len()..].bytes().eq(ending.bytes());
+        (has_it && (root.len() > 3 || root.len() == 3 && !is_common())).then_some(root)
     };
     let root = endings.iter().find_map(cut).unwrap_or(word);
     let root = match root.as_bytes() {
