@@ -162,7 +162,10 @@ pub fn bar_on_page(opened: &Opened, own: &Event) -> Result<Option<MovedBar>> {
     if !own.confidential
         && (other.confidential || !later_withheld(opened, [other.entry.address])?.0.is_empty())
     {
-        bar.how = "the test changed in a way that cannot be shown here, because part of that audit is withheld".into();
+        let changed = if bar.is_sure { "changed" } else { "may have changed" };
+        bar.how = format!(
+            "the test {changed} in a way that cannot be shown here, because part of that audit is withheld"
+        );
     }
     Ok(Some(bar))
 }

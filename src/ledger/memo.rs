@@ -1,6 +1,8 @@
 //! Results that are slow to work out, kept in the ledger's `cache` folder. Deleting it loses nothing.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -17,6 +19,8 @@ const FOLDER: &str = "cache";
 /// One file of results. It is written when it is dropped, if it can be.
 pub struct Memo {
     path: PathBuf,
+    /// It is opened first, so that what is written after an erasure has deleted it goes nowhere.
+    file: Option<File>,
     /// Seals the file. One that is torn, edited, or from other premises or another build is empty.
     key: Option<[u8; 32]>,
     state: Mutex<State>,
@@ -36,9 +40,13 @@ impl Memo {
             blake3::derive_key("counterfoil cache", &[&secret, build.as_bytes(), premises].concat())
         });
         let path = ledger.folder().join(FOLDER).join(name);
+        let file = key.and_then(|_| {
+            let _ = std::fs::create_dir(disk::parent(&path));
+            File::options().write(true).create(true).truncate(false).open(&path).ok()
+        });
         let results = key.and_then(|key| decode(&std::fs::read(&path).ok()?, &key));
         let state = State { results: results.unwrap_or_default(), changed: false };
-        Ok(Self { path, key, state: Mutex::new(state) })
+        Ok(Self { path, file, key, state: Mutex::new(state) })
     }
 
     /// Deletes every result, since some were worked out from what is being erased.
@@ -97,15 +105,17 @@ impl Memo {
 impl Drop for Memo {
     fn drop(&mut self) {
         let state = self.state();
-        let Some(key) = self.key.filter(|_| state.changed) else { return };
+        let Some((key, mut file)) = self.key.zip(self.file.as_ref()).filter(|_| state.changed)
+        else {
+            return;
+        };
         let mut bytes = Vec::new();
         for (name, result) in &state.results {
             bytes.extend(name.0.into_iter().chain((result.len() as u64).to_le_bytes()));
             bytes.extend_from_slice(result);
         }
         bytes.extend(*blake3::keyed_hash(&key, &bytes).as_bytes());
-        let _ = std::fs::create_dir(disk::parent(&self.path));
-        let _ = std::fs::write(&self.path, bytes);
+        let _ = file.set_len(0).and_then(|()| file.write_all(&bytes));
     }
 }
 
@@ -120,4 +130,28 @@ fn decode(file: &[u8], key: &[u8; 32]) -> Option<HashMap<Address, Arc<[u8]>>> {
         rest = after;
     }
     Some(results)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_worked_out_before_an_erasure_is_not_written_after_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = counterfoil_host::home::Home::at(folder.path().join("home"));
+        let key = home.default_key().unwrap();
+        let ledger = Ledger::init(&folder.path().join("ledger"), &home, &key, None).unwrap();
+        ledger.secret().unwrap();
+        let name = Address::of(b"name");
+        for is_erased in [true, false] {
+            let memo = Memo::open(&ledger, "words", b"").unwrap();
+            memo.bytes(name, || Ok((b"private".into(), true))).unwrap();
+            if is_erased {
+                Memo::forget(&ledger).unwrap();
+            }
+            drop(memo);
+            assert_eq!(Memo::open(&ledger, "words", b"").unwrap().has(&name), !is_erased);
+        }
+    }
 }

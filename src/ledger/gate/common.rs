@@ -101,8 +101,10 @@ impl Candidates {
             }));
             found.extend(phrases::codes(text).iter().map(|code| mark(code, false)));
             let fits = |letters: &&Vec<u8>| (SHORTEST..=LONGEST).contains(&letters.len());
-            for Name { letters, variants } in names(text).iter().filter(|it| fits(&&it.letters)) {
-                let own = mark(letters, letters.len() < NAMED);
+            for Name { letters, is_surname, variants } in
+                names(text).iter().filter(|it| fits(&&it.letters))
+            {
+                let own = mark(letters, *is_surname || letters.len() < NAMED);
                 let variants = variants.iter().filter(|it| fits(it) && *it != letters);
                 let forms = variants.map(|variant| mark(variant, true)).chain([own]);
                 found.extend(forms.map(|form| Candidate { name: Some(own.print.hash), ..form }));

@@ -15,6 +15,11 @@ const ENDINGS: [&str; 14] = [
     "tion", "tions", "sion", "sions", "ment", "ments", "ility", "ities", "ness", "ology", "cion",
     "ciones", "miento", "acao",
 ];
+/// Listed words that are common surnames too, and are taken for one after a name or a title.
+const SURNAMES: [&str; 21] = [
+    "an", "best", "cash", "do", "east", "good", "he", "key", "lake", "law", "lo", "low", "no",
+    "north", "oh", "read", "real", "rio", "south", "su", "west",
+];
 /// Another text may put one of these before the surname.
 const USUAL_TITLES: [&str; 7] = ["mr", "mrs", "ms", "miss", "dr", "sr", "sra"];
 
@@ -32,6 +37,8 @@ static WORDS: LazyLock<HashMap<&[u8], Class>> = LazyLock::new(|| {
 /// One name, as [`Letters`].
 pub struct Name {
     pub letters: Vec<u8>,
+    /// Whether it is only a title and a surname, and so is soon guessed.
+    pub is_surname: bool,
     /// Other ways to name the same person. They are a secret only if the name is.
     pub variants: Vec<Vec<u8>>,
 }
@@ -105,8 +112,13 @@ fn read(word: &str, run: &[Word]) -> Option<Word> {
         run.first().is_some_and(|it| matches!(it.class, Class::Title | Class::Label));
     let is_abstract =
         || letters.len() >= 8 && ENDINGS.iter().any(|ending| letters.ends_with(ending.as_bytes()));
+    let is_surname = || {
+        run.last().is_some_and(|last| matches!(last.class, Class::Title | Class::Proper))
+            && SURNAMES.iter().any(|surname| surname.as_bytes() == letters)
+    };
     let class = match WORDS.get(&letters[..]) {
         _ if is_capitalised && word.chars().count() == 1 => Class::Initial,
+        Some(_) if is_capitalised && is_surname() => Class::Proper,
         // "Al", "Van" and "Di" are given names too.
         Some(Class::Particle) if run.is_empty() && is_capitalised => match &letters[..] {
             b"al" | b"van" | b"di" | b"le" => Class::Proper,
@@ -126,11 +138,8 @@ fn read(word: &str, run: &[Word]) -> Option<Word> {
 
 /// Each two neighbours are a name, since the first word may be capitalised only to start a sentence.
 fn in_run(run: &[Word]) -> Vec<Name> {
-    // "Ana Ruiz" is a person in "Ana Ruiz del Hospital Central", and not in "Ana Ruiz Hospital".
-    let place = run.iter().position(|word| word.class == Class::Place);
-    let end = place.map_or(run.len(), |place| {
-        run[..place].iter().rposition(|word| word.class == Class::Particle).unwrap_or(0)
-    });
+    // One word before that of a place is part of its name, as in "Alder Street". Two may be a person's.
+    let end = run.iter().position(|word| word.class == Class::Place).unwrap_or(run.len());
     let proper = Vec::from_iter((0..end).filter(|at| run[*at].class == Class::Proper));
     let span = |words: &[Word]| Vec::from_iter(words.iter().flat_map(|word| word.letters.clone()));
     let with_titles =
@@ -139,12 +148,14 @@ fn in_run(run: &[Word]) -> Vec<Name> {
         [only] if run[0].class == Class::Title => {
             vec![Name {
                 letters: span(&run[..=only]),
+                is_surname: true,
                 variants: with_titles(&span(&run[1..=only])).into(),
             }]
         }
         [first, .., last] if proper.len() <= LONGEST => {
             let pair = |pair: &[usize]| Name {
                 letters: span(&run[pair[0]..=pair[1]]),
+                is_surname: false,
                 variants: Vec::new(),
             };
             let mut names = Vec::from_iter(proper.windows(2).map(pair));
@@ -179,6 +190,11 @@ mod tests {
             ("Hable con Ana Ruiz del Hospital Central.", "anaruiz"),
             ("It was Siobhan Q. O'Brien-Diaz.", "siobhanqobriendiaz"),
             ("I saw Mrs. Okonkwo there.", "mrsokonkwo"),
+            ("Marisol Okonkwo Social Security benefits were stopped.", "marisolokonkwo"),
+            ("Maria Costa owes rent.", "mariacosta"),
+            ("Hong Nguyen owes rent.", "hongnguyen"),
+            ("Minh Do owes rent.", "minhdo"),
+            ("It was Mr. West.", "mrwest"),
             ("это Иван Петров", "иванпетров"),
         ] {
             assert_eq!(found(text), [name], "{text}");
@@ -193,6 +209,7 @@ mod tests {
             "Vaya al Departamento de Vehículos Motorizados de Los Ángeles o San Diego.",
             "## Required Documents\nContact Medicare about Part B. DO NOT WAIT.",
             "Ask Marisol. Okonkwo knows.\nMarisol\nOkonkwo",
+            "Fly from Hong Kong to Costa Rica, Sierra Leone or Key West.",
             "Good Morning! Yes, I can. On Monday I did.",
         ] {
             assert_eq!(found(text), [""; 0], "{text}");

@@ -150,15 +150,14 @@ impl ErasingItems {
             statements
                 .extend(both.map(|statement| Statement { series: entry.series, ..statement }));
         }
-        ledger.destroy(&self.erasing.destroyed, || {
+        self.erasing.destroy(ledger, || {
             if ledger.size()? != self.size {
                 bail!(
                     Unfinished,
                     "another command changed the ledger meanwhile, so nothing was erased; run this again"
                 );
             }
-            writer.append(&statements)?;
-            self.erasing.text.keep(ledger, self.erasing.address)
+            writer.append(&statements).map(drop)
         })
     }
 }

@@ -7,6 +7,7 @@ use counterfoil_format::object::{Address, Kind};
 
 use super::effects::Erasing;
 use crate::ledger::gate::ErasedText;
+use crate::ledger::memo::Memo;
 use crate::ledger::release::restrictions::Restrictions;
 use crate::ledger::release::{copies, correction};
 use crate::ledger::store::{Ledger, Writer, random};
@@ -22,10 +23,9 @@ impl Erasing {
     /// Logs the erasure, then destroys the content. If that is cut short, doing it again ends it.
     pub fn carry_out(&self, writer: &Writer, reason: &str, clear: &[String]) -> Result<()> {
         let statements = self.statements(writer, reason, clear)?;
-        writer.ledger().destroy(&self.destroyed, || {
+        self.destroy(writer.ledger(), || {
             self.check_current(writer.ledger())?;
-            writer.append(&statements)?;
-            self.text.keep(writer.ledger(), self.address)
+            writer.append(&statements).map(drop)
         })
     }
 
@@ -54,10 +54,20 @@ impl Erasing {
 
     /// Destroys the content in a mirror, whose log already says so.
     pub fn follow(&self, mirror: &Ledger) -> Result<()> {
-        mirror.destroy(&self.destroyed, || {
-            self.check_current(mirror)?;
-            self.text.keep(mirror, self.address)
-        })
+        self.destroy(mirror, || self.check_current(mirror))
+    }
+
+    /// Destroys the content, if what must come `first` succeeds.
+    pub(super) fn destroy(
+        &self,
+        ledger: &Ledger,
+        first: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        ledger.destroy(&self.destroyed, || {
+            first().and_then(|()| self.text.keep(ledger, self.address))
+        })?;
+        // Another command may have remembered some of it meanwhile.
+        Memo::forget(ledger)
     }
 
     /// Checks a reason before anyone is asked to confirm.
