@@ -72,7 +72,9 @@ struct Candidate {
 }
 
 impl Candidates {
-    pub fn of(key: Key, private: &[&Record]) -> Result<Self> {
+    /// With `by_parts`, a given name or a surname is one by itself. That is for items that were singled
+    /// out, since a whole recording has so many names and headings that some would be in every run.
+    pub fn of(key: Key, private: &[&Record], by_parts: bool) -> Result<Self> {
         let (stock, personal) = READERS.as_ref().map_err(Clone::clone)?;
         let (mut texts, mut said) = (HashSet::new(), HashMap::<&str, Vec<&str>>::new());
         for record in private {
@@ -101,12 +103,14 @@ impl Candidates {
             }));
             found.extend(phrases::codes(text).iter().map(|code| mark(code, false)));
             let fits = |letters: &&Vec<u8>| (SHORTEST..=LONGEST).contains(&letters.len());
-            for Name { letters, is_surname, variants } in
+            for Name { letters, is_surname, variants, parts } in
                 names(text).iter().filter(|it| fits(&&it.letters))
             {
                 let own = mark(letters, *is_surname || letters.len() < NAMED);
                 let variants = variants.iter().filter(|it| fits(it) && *it != letters);
-                let forms = variants.map(|variant| mark(variant, true)).chain([own]);
+                let parts = parts.iter().filter(|it| by_parts && fits(it)).map(|it| mark(it, true));
+                let parts = parts.map(|part| Candidate { print: part.print.capitalised(), ..part });
+                let forms = variants.map(|variant| mark(variant, true)).chain(parts).chain([own]);
                 found.extend(forms.map(|form| Candidate { name: Some(own.print.hash), ..form }));
             }
             let data = personal.hits(text).into_iter().filter_map(|hit| phrases::whole(&hit.text));

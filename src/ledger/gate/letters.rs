@@ -30,6 +30,8 @@ pub struct Letters {
     pub bytes: Vec<u8>,
     /// Where each word starts, and then where the last one ends.
     pub starts: Vec<u32>,
+    /// Whether each word starts with a capital.
+    pub capitals: Vec<bool>,
     /// How many words come before each line end.
     line_ends: Vec<u32>,
     in_word: bool,
@@ -70,7 +72,7 @@ impl Letters {
 
     /// Takes bytes until one needs a closer look, and returns how many. It does not branch on them.
     fn push_ascii(&mut self, text: &[u8]) -> usize {
-        let (mut letters, mut starts, mut taken) = ([0; 64], [0; 64], 0);
+        let (mut letters, mut starts, mut capitals, mut taken) = ([0; 64], [0; 64], [false; 64], 0);
         for block in text.chunks(63) {
             let (mut length, mut words, mut read) = (0, 0, 0);
             let (before, mut in_word) = (self.bytes.len(), self.in_word);
@@ -80,6 +82,7 @@ impl Letters {
                     break;
                 }
                 (letters[length & 63], starts[words & 63]) = (class, (before + length) as u32);
+                capitals[words & 63] = class != byte;
                 words += usize::from((class != 0) & !in_word);
                 in_word = class != 0;
                 length += usize::from(in_word);
@@ -87,6 +90,7 @@ impl Letters {
             }
             self.bytes.extend_from_slice(&letters[..length]);
             self.starts.extend_from_slice(&starts[..words]);
+            self.capitals.extend_from_slice(&capitals[..words]);
             (self.in_word, taken) = (in_word, taken + read);
             if read < block.len() {
                 break;
@@ -105,6 +109,7 @@ impl Letters {
                 || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
             if !self.in_word || stands_alone {
                 self.starts.push(self.bytes.len() as u32);
+                self.capitals.push(c.is_uppercase());
             }
             for lower in c.to_lowercase() {
                 self.bytes.extend(lower.encode_utf8(&mut [0; 4]).bytes());

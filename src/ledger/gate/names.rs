@@ -41,6 +41,8 @@ pub struct Name {
     pub is_surname: bool,
     /// Other ways to name the same person. They are a secret only if the name is.
     pub variants: Vec<Vec<u8>>,
+    /// Those of its words that may name the person by themselves, where they have a capital.
+    pub parts: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -150,6 +152,7 @@ fn in_run(run: &[Word]) -> Vec<Name> {
                 letters: span(&run[..=only]),
                 is_surname: true,
                 variants: with_titles(&span(&run[1..=only])).into(),
+                parts: vec![run[only].letters.clone()],
             }]
         }
         [first, .., last] if proper.len() <= LONGEST => {
@@ -157,6 +160,9 @@ fn in_run(run: &[Word]) -> Vec<Name> {
                 letters: span(&run[pair[0]..=pair[1]]),
                 is_surname: false,
                 variants: Vec::new(),
+                parts: Vec::from_iter(
+                    pair.iter().filter(|_| pair[1] == last).map(|at| run[*at].letters.clone()),
+                ),
             };
             let mut names = Vec::from_iter(proper.windows(2).map(pair));
             for (name, pair) in names.iter_mut().zip(proper.windows(2)) {
@@ -199,6 +205,18 @@ mod tests {
         ] {
             assert_eq!(found(text), [name], "{text}");
         }
+    }
+
+    #[test]
+    fn only_a_title_with_a_surname_is_soon_guessed() {
+        let is_surname = |text| names(text)[0].is_surname;
+        assert_eq!(["Mrs. Featherstonehaugh", "Mrs. Ada Okonkwo"].map(is_surname), [true, false]);
+    }
+
+    #[test]
+    fn a_word_that_only_starts_the_sentence_is_no_part_of_the_name() {
+        let parts = names("Phoned Marisol Okonkwo.").into_iter().flat_map(|name| name.parts);
+        assert_eq!(Vec::from_iter(parts), [&b"marisol"[..], b"okonkwo"]);
     }
 
     #[test]

@@ -93,6 +93,11 @@ impl Key {
 }
 
 impl Print {
+    /// That of the same phrase, which is found only where it starts with a capital.
+    pub fn capitalised(self) -> Self {
+        Self { hash: !self.hash, ..self }
+    }
+
     pub fn length(&self) -> usize {
         self.length.into()
     }
@@ -192,10 +197,13 @@ impl<T: Sync> Index<T> {
                 }
                 let Some(lengths) = lengths.get(&(anchor >> (32 - bits))) else { continue };
                 let ends = letters.starts[word + 1..].iter().map(|end| (end - start) as usize);
-                for length in ends.take_while(|length| *length <= LONGEST) {
-                    let hash =
-                        (lengths >> (length - 1) & 1 == 1).then(|| self.key.hash(&rest[..length]));
-                    if let Some(hash) = hash.filter(|hash| self.values.contains_key(hash)) {
+                let lengths = ends
+                    .take_while(|length| *length <= LONGEST)
+                    .filter(|length| lengths >> (length - 1) & 1 == 1);
+                for length in lengths {
+                    let hash = self.key.hash(&rest[..length]);
+                    let forms = [hash].into_iter().chain(letters.capitals[word].then_some(!hash));
+                    for hash in forms.filter(|hash| self.values.contains_key(hash)) {
                         found.push(Match { line: letters.line_of(word) + 1, hash, length });
                     }
                 }
@@ -236,6 +244,14 @@ mod tests {
         let index = index("gate code 12", false);
         let found = ["the gate code 123", "tollgate code 12", "Gate-code: 12."];
         assert_eq!(found.map(|text| index.search(text).len()), [0, 0, 1]);
+    }
+
+    #[test]
+    fn a_capitalised_phrase_is_found_only_with_its_capital() {
+        let key = Key::new(b"secret");
+        let index = Index::new(key, [(key.print(b"angeles").capitalised(), ())]);
+        let found = ["a 1 Angeles", "los ÁNGELES", "&Aacute;ngeles", "Los angeles", "O ángeles"];
+        assert_eq!(found.map(|text| index.search(text).len()), [1, 1, 1, 0, 0]);
     }
 
     #[test]

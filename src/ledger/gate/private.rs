@@ -166,7 +166,7 @@ impl Content<'_> {
             unremarkable: own.iter().filter(|_| harmful.is_none()).collect(),
             questions: own.iter().chain(&dataset).collect(),
         };
-        let mut phrases = Candidates::of(self.key, &private)?.judge(&around);
+        let mut phrases = Candidates::of(self.key, &private, known.is_some())?.judge(&around);
         phrases.retain(|phrase| !is_code || phrase.print.length() >= SHORTEST_CODE);
         Ok(phrases)
     }
@@ -178,7 +178,7 @@ impl Content<'_> {
             |(kind, it): &(Kind, Record)| *kind != Kind::Dataset || ids.get(&it.id) != Some(&false);
         let (own, mut others): (Vec<_>, Vec<_>) = own.into_iter().partition(is_private);
         let candidates =
-            Candidates::of(self.key, &Vec::from_iter(own.iter().map(|(_, record)| record)))?;
+            Candidates::of(self.key, &Vec::from_iter(own.iter().map(|(_, record)| record)), true)?;
         let (index, mut sharing) = (candidates.index(), HashSet::new());
         let rest = self.questions.iter().map(|(_, bytes)| bytes);
         for bytes in self.files.iter().map(|(_, _, bytes)| bytes).chain(rest) {

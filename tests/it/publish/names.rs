@@ -26,6 +26,9 @@ fn a_name_in_another_item_stays_back_and_places_and_public_names_do_not() {
             ["bare", "Who bakes?", "The bread is by marisol okonkwo, most days."],
             ["title", "Who sings?", "That would be Ms. Okonkwo."],
             ["list", "Who rows?", "Crew: Okonkwo, Marisol"],
+            ["given", "Who swims?", "Ask Marisol."],
+            ["surname", "Who owes?", "Okonkwo's rent is late."],
+            ["word", "What is in bloom?", "The yellow marisol is."],
             ["agency", "Who helps?", "Try the Tern County Housing Authority, in New York."],
             ["mayor", "Is Tobias Lindqvist the mayor?", "Yes, Mr. Lindqvist is."],
         ];
@@ -36,14 +39,19 @@ fn a_name_in_another_item_stays_back_and_places_and_public_names_do_not() {
                 .says("bare");
         }
         let more = if is_erased { &[][..] } else { &WITHHOLD };
-        assert_eq!(left_out(&desk, &run, more), ["bare", "list", "title", "who"]);
+        assert_eq!(
+            left_out(&desk, &run, more),
+            ["bare", "given", "list", "surname", "title", "who"]
+        );
 
         let rows =
             [["later", "Who paints?", "Ask Marisol Okonkwo."], ["fare", "How much?", "Four."]];
         let later = run_of(seal_rows(&desk, "second", 2, &rows));
         assert_eq!(left_out(&desk, &later, &[]), ["later"]);
         desk.publish();
-        ["Okonkwo", "okonkwo"].iter().for_each(|name| desk.assert_absent("public", name));
+        ["Okonkwo", "okonkwo", "Marisol"]
+            .iter()
+            .for_each(|name| desk.assert_absent("public", name));
         User::new()
             .run(["verify", &run, "--from", &desk.arg("public"), "--key", &desk.key()])
             .exits(5);
