@@ -10,7 +10,7 @@ use counterfoil_rules::v2::rows;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// How many rows are taken off a shelf at a time.
+/// How many rows are read from a file, or taken off a shelf, at a time.
 pub const BATCH: usize = 1 << 12;
 
 /// Rows, numbered from 0 in the order in which they were put there.

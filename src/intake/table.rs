@@ -13,14 +13,16 @@ use encoding_rs::{Encoding, UTF_8};
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
+use super::shelf::BATCH;
 use super::workbook::{self, Grid};
 
 /// How many rows of titles and notes may stand above a spreadsheet's header.
 const TITLE_ROWS: usize = 20;
-/// How many records are read at a time.
-const BATCH: usize = 1 << 12;
 /// How much text shows its encoding, from the first letter that is not ASCII.
 const ENCODING_SAMPLE: usize = 4 << 10;
+/// With fewer letters that are not ASCII, Spanish is often taken for Polish.
+const TELLING_LETTERS: usize = 8;
+const SAVE_AS_UTF8: &str = "save it as UTF-8 (in a spreadsheet, \"CSV UTF-8\")";
 /// The keys under which tools nest a record's fields, and those under which they list records.
 const NESTED: [&str; 5] = ["inputs", "outputs", "reference_outputs", "metadata", "vars"];
 const LISTS: [&str; 7] =
@@ -82,17 +84,25 @@ pub struct Wanted<'a> {
 /// A file's text, and a note if it was not UTF-8.
 pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
     let sample = &file.bytes[Encoding::ascii_valid_up_to(file.bytes).saturating_sub(8)..];
+    let sample = &sample[..sample.len().min(ENCODING_SAMPLE)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&sample[..sample.len().min(ENCODING_SAMPLE)], sample.len() <= ENCODING_SAMPLE);
+    detector.feed(sample, sample.len() < ENCODING_SAMPLE);
     // A short text fits several encodings, and a Western domain makes the detector prefer Windows-1252.
-    let (text, encoding, is_damaged) =
-        detector.guess(Some(b"es"), Utf8Detection::Allow).decode(file.bytes);
+    let [western, likeliest] =
+        [Some(&b"es"[..]), None].map(|domain| detector.guess(domain, Utf8Detection::Allow));
+    let (text, encoding, is_damaged) = western.decode(file.bytes);
     let name = text::line(file.name);
-    if is_damaged || text.contains('\0') {
+    let letters = sample.iter().filter(|byte| !byte.is_ascii()).count();
+    if encoding == western && likeliest != western && letters >= TELLING_LETTERS {
         bail!(
             Input,
-            "{name}: this is not text in one encoding; save it as UTF-8 (in a spreadsheet, \"CSV UTF-8\")"
+            "{name}: this could be text in {} or in {}; {SAVE_AS_UTF8}",
+            likeliest.name(),
+            western.name()
         );
+    }
+    if is_damaged || text.contains('\0') {
+        bail!(Input, "{name}: this is not text in one encoding; {SAVE_AS_UTF8}");
     }
     Ok((
         text,

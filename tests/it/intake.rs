@@ -130,6 +130,31 @@ fn short_spanish_is_read_as_excel_saved_it() {
 }
 
 #[test]
+fn another_code_page_is_not_read_as_the_western_one() {
+    let user = with("");
+    for (encoding, question) in [
+        (
+            encoding_rs::WINDOWS_1250,
+            "Ile kosztuje bilet miesięczny? Gdzie mogę złożyć wniosek o zniżkę dla młodzieży?",
+        ),
+        (
+            encoding_rs::WINDOWS_1254,
+            "Aylık kart kaç lira? Öğrenci indirimi için nereye başvurmalıyım?",
+        ),
+    ] {
+        let text = format!("question;lang;response\r\n{question};en;No\r\n");
+        user.write("questions", encoding.encode(&text).0);
+        run(&user, "seal", "questions", "").exits(2).says(encoding.name()).says("CSV UTF-8");
+    }
+}
+
+#[test]
+fn a_slip_under_recording_is_refused_though_the_answers_are_beside_the_questions() {
+    let user = with("question,response\nQ?,Yes");
+    run(&user, "seal", "questions", "[recording]\nignore = 7").exits(2).says("ignore");
+}
+
+#[test]
 fn what_could_be_misread_stops_the_run() {
     let user = with("");
     for (file, cause) in [
