@@ -193,15 +193,28 @@ fn a_saved_page_that_is_public_tells_only_what_the_site_does_of_the_bar() {
     desk.edit("q.jsonl", "Where is berth 2?", "Where is berth 2, please?");
     let second = released(&desk, RIGHT);
     assert!(!shown(&desk, &second, &[]).contains("bar moved"));
-    let release = ["release", &first, "--own-system", "--reviewed"];
-    desk.run(release).exits(0);
+    desk.run(["release", &first, "--own-system", "--reviewed"]).exits(0);
     desk.publish();
     for from in [&[][..], &["--from", "public"]] {
         assert_in_order(&shown(&desk, &second, from), &["bar moved", "question q2 was changed"]);
     }
-    desk.run([&release[..], &["--withhold", "recording"]].concat()).exits(0);
-    let page = shown(&desk, &second, &[]);
-    assert!(page.contains("bar moved") && page.contains("is withheld"), "{page}");
+}
+
+#[test]
+fn a_saved_page_that_is_public_does_not_say_how_a_withheld_audit_differs() {
+    for (file, old, new, said) in [
+        ("q.jsonl", "Where is berth 2?", "Where is berth 2, please?", "the test changed"),
+        ("s.jsonl", r#"{"id":"odd""#, r#"{"id":"new""#, "the test may have changed"),
+    ] {
+        let desk = harbor(3);
+        desk.write("a.jsonl", r#"{"id": "fee", "response": "Ask later."}"#);
+        let first = desk.get("run", ["seal", "audit.toml"]);
+        desk.run(["release", &first, "--own-system", "--reviewed", "--withhold", "recording"])
+            .exits(0);
+        desk.edit(file, old, new);
+        let page = shown(&desk, &released(&desk, RIGHT), &[]);
+        assert_in_order(&page, &[said, "part of that audit is withheld"]);
+    }
 }
 
 fn shown(desk: &Desk, run: &str, from: &[&str]) -> String {
