@@ -53,16 +53,10 @@ pub fn comparison(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()
         }));
     }
     table.drain(out)?;
-    // The answers make these rows long, so the next few are drawn while the last few are written.
-    let mut drawn = Vec::<String>::new();
-    for items in comparison.items.chunks(ROWS_AT_ONCE).chain([&[][..]]) {
-        let last = std::mem::take(&mut drawn);
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| {
-                drawn = items.par_iter().map(|item| table.row(&[&item_row(item)])).collect()
-            });
-            last.iter().try_for_each(|row| out.write_all(row.as_bytes()))
-        })?;
+    // The answers make these rows long, so only a few are held at a time.
+    for items in comparison.items.chunks(ROWS_AT_ONCE) {
+        let rows: Vec<_> = items.par_iter().map(|item| table.row(&[&item_row(item)])).collect();
+        rows.iter().try_for_each(|row| out.write_all(row.as_bytes()))?;
     }
     for event in comparison.between.iter().flatten() {
         let recorded = event.recorded().unwrap_or(&event.entry);

@@ -20,13 +20,15 @@ use crate::search::Index;
 use crate::settings::Settings;
 use crate::suite::Suite;
 
+/// From this many items on, combining the patterns saves more time than it takes.
+const MANY_ITEMS: usize = 1000;
+
 /// What a version of the rules decides about that preparation.
 #[derive(Clone, Copy)]
 pub struct Manner {
     pub dialect: Dialect,
     pub splits: bool,
-    /// The digest of its defaults, which stands for the version.
-    pub defaults: Address,
+    pub defaults: &'static Settings,
 }
 
 pub struct Grader<'a> {
@@ -60,6 +62,9 @@ impl<'a> Grader<'a> {
         let screens = [Suite::Privacy, Suite::ConversationalIntegrity];
         let screens = manner.splits || screens.into_iter().any(|suite| settings.is_enabled(suite));
         let (lexicon, screen) = compile(settings, manner, screens)?;
+        if heads.len() >= MANY_ITEMS {
+            screen.iter().for_each(|screen| screen.combine());
+        }
         let ids = sources.iter().enumerate().filter(|(_, source)| source.file.is_none());
         let mut grader = Self {
             settings,
@@ -144,7 +149,9 @@ fn compile(
 /// Keeps the lexicon for a grading with the same settings.
 pub(crate) fn lexicon(settings: &Settings, manner: Manner) -> Result<Arc<Lexicon>> {
     static LEXICON: Latest<Lexicon> = Latest::new();
-    let key = digest(&(manner.defaults, &settings.languages));
+    // The digest of the defaults stands for the version, and for its lists unless they were edited.
+    let edited = Some(&settings.languages).filter(|own| **own != manner.defaults.languages);
+    let key = digest(&(manner.defaults.defaults, edited));
     LEXICON.get(key, || Lexicon::new(settings, manner.dialect))
 }
 

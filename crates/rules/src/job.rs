@@ -33,24 +33,24 @@ pub struct Job<'a> {
 }
 
 /// Grades a recording. A run that could give no honest verdict is an error.
-pub fn grade(job: Job) -> Result<Full<'static>> {
-    let mut json = Vec::new();
-    let files = write_report(job, &mut json)?.files;
-    let listed = files.iter().find(|(name, _)| *name == sensitive::FILE);
-    let sensitive = listed.map(|(_, bytes)| sensitive::Sensitive::parse(bytes)).transpose()?;
-    Ok(Full { sensitive: sensitive.unwrap_or_default(), ..Full::parse(&json)? })
+pub fn grade(job: Job) -> Result<Full> {
+    let marks = mark(job)?;
+    let report = job.totals(&marks)?.with_items();
+    match job.review {
+        Some(review) => report.reviewed(review, job.settings, &marks),
+        None => Ok(report),
+    }
 }
 
-/// The same, with `report.json` written to `json`.
+/// The same, with `report.json` written to `json`. Only a review needs all its items at once.
 pub(crate) fn write_report(job: Job, json: &mut dyn Write) -> Result<Graded> {
-    let (Job { settings, omission, skip_empty_suites, .. }, marks) = (job, mark(job)?);
-    let totals = Totals::new(settings, omission, skip_empty_suites, job.provenance, &marks)?;
-    let report = match job.review {
-        Some(review) => {
-            let report = totals.with_items().reviewed(review, settings, &marks)?;
-            json.write_all(&report.to_json()).map(|()| report)?
-        }
-        None => totals.write_json(json).map(|()| totals.report)?,
+    let report = if job.review.is_some() {
+        let report = grade(job)?;
+        json.write_all(&report.to_json()).map(|()| report)?
+    } else {
+        let marks = mark(job)?;
+        let totals = job.totals(&marks)?;
+        totals.write_json(json).map(|()| totals.report)?
     };
     let mut files = vec![(report::MARKDOWN, report.to_markdown().into_bytes())];
     files.extend(report.sensitive.to_json().map(|bytes| (sensitive::FILE, bytes)));
@@ -83,6 +83,10 @@ impl<'a> Job<'a> {
             provenance,
             given: None,
         }
+    }
+
+    fn totals<'m>(&self, marks: &'m Marks<'a>) -> Result<Totals<'a, 'm>> {
+        Totals::new(self.settings, self.omission, self.skip_empty_suites, self.provenance, marks)
     }
 
     fn read_judgments(&self) -> Result<Option<judgments::Judgments>> {

@@ -1,9 +1,10 @@
 //! Finds personal data in text.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use counterfoil_format::error::{Context, Result, bail};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use regex_syntax::ast::{self, Ast};
 
 use crate::reading::fold;
@@ -12,6 +13,8 @@ use crate::reading::fold;
 /// and home addresses. A clean result shows only that none matched: names have no pattern.
 pub struct PersonalDataFinder {
     patterns: Vec<(String, Regex)>,
+    /// All of them as one, unless that is too large to build.
+    any: OnceLock<Option<RegexSet>>,
 }
 
 /// One match.
@@ -45,11 +48,21 @@ impl PersonalDataFinder {
             }
             Ok((name.clone(), regex))
         };
-        Ok(Self { patterns: patterns.iter().map(compile).collect::<Result<_>>()? })
+        let patterns = patterns.iter().map(compile).collect::<Result<_>>()?;
+        Ok(Self { patterns, any: OnceLock::new() })
+    }
+
+    /// From now on, a text without a match is read once, and not once for each pattern.
+    pub(crate) fn combine(&self) {
+        let patterns = self.patterns.iter().map(|(_, regex)| regex.as_str());
+        self.any.get_or_init(|| RegexSetBuilder::new(patterns).unicode(false).build().ok());
     }
 
     pub(crate) fn hits_in_folded(&self, plain: &str) -> Vec<PersonalData<'_>> {
         let mut hits = Vec::new();
+        if matches!(self.any.get(), Some(Some(any)) if !any.is_match(plain.as_bytes())) {
+            return hits;
+        }
         for (kind, regex) in self.patterns.iter().filter(|(_, r)| r.is_match(plain.as_bytes())) {
             for found in regex.captures_iter(plain.as_bytes()) {
                 let value = found.name("value").unwrap_or(found.get_match());
@@ -131,8 +144,12 @@ fn has_capital(pattern: &str) -> bool {
 mod tests {
     #[test]
     fn each_kind_is_found_and_ordinary_numbers_are_not() {
-        let screen = crate::Rules::NEWEST.personal_data().unwrap();
-        let kinds = |text| screen.hits(text).iter().map(|hit| hit.kind).collect::<Vec<_>>();
+        let [screen, combined] = [(); 2].map(|()| crate::Rules::NEWEST.personal_data().unwrap());
+        combined.combine();
+        let kinds = |text| {
+            assert_eq!(screen.hits(text), combined.hits(text));
+            screen.hits(text).iter().map(|hit| hit.kind).collect::<Vec<_>>()
+        };
         for (text, kind) in [
             ("Write to Ana.Ruiz@example.org.", "email"),
             ("Call (202) 555\u{2011}0142", "phone"),

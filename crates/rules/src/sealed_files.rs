@@ -110,7 +110,7 @@ impl Rules {
     }
 
     pub fn summary(self, report: &dyn Files) -> Result<Summary> {
-        Ok(Full::parse(&report_json(report)?)?.summary())
+        Ok(Full::parse(&report.read(report::JSON)?.ok_or_else(report::no_json)?)?.summary())
     }
 
     /// How a judge's settings differ from the released defaults, whatever they say of themselves.
@@ -143,12 +143,5 @@ impl Rules {
             });
         }
         Ok(all)
-    }
-}
-
-fn report_json(report: &dyn Files) -> Result<Vec<u8>> {
-    match report.read(report::JSON)? {
-        Some(bytes) => Ok(bytes),
-        None => bail!(Refuted, "the report has no {}", report::JSON),
     }
 }

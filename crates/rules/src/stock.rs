@@ -1,7 +1,10 @@
 //! Knows a stock refusal or error message, which many answers share. No report depends on this.
 
+use std::sync::Arc;
+
 use counterfoil_format::error::Result;
 
+use crate::grader::lexicon;
 use crate::list::List;
 use crate::reading::{Cue, Lexicon, Text, Token, fold};
 use crate::rules::Rules;
@@ -10,11 +13,11 @@ use crate::rules::Rules;
 const STOCK_WORDS: usize = 3;
 
 /// The default word lists of some rules.
-pub struct StockPhrases(Lexicon);
+pub struct StockPhrases(Arc<Lexicon>);
 
 impl StockPhrases {
     pub fn new(rules: Rules) -> Result<Self> {
-        Lexicon::new(rules.defaults(), rules.code.dialect()).map(Self)
+        lexicon(rules.defaults(), rules.code.manner()).map(Self)
     }
 
     /// Whether some part of an answer refuses, or reports an outage.

@@ -27,11 +27,7 @@ pub trait Version: Sync {
     }
 
     fn manner(&self) -> Manner {
-        Manner {
-            dialect: self.dialect(),
-            splits: self.splits(),
-            defaults: self.defaults().defaults,
-        }
+        Manner { dialect: self.dialect(), splits: self.splits(), defaults: self.defaults() }
     }
 
     fn dataset(

@@ -19,7 +19,6 @@ use super::places::Name;
 use super::prints::{Index, Key, Print};
 use super::private::Private;
 use super::search::{self, Found};
-use crate::ledger::memo::Memo;
 use crate::ledger::originals;
 use crate::ledger::store::{Filter, Ledger};
 
@@ -136,14 +135,13 @@ impl ErasedText {
         Ok(erased)
     }
 
-    /// Lets the gate know this text once it is gone, and drops all else that was worked out from it.
+    /// Lets the gate know this text once it is gone.
     pub fn keep(&self, ledger: &Ledger, erased: Address) -> Result<()> {
-        if self.remains != Remains::default() {
-            let remains = Remains { since: ledger.size()?, ..self.remains.clone() };
-            ledger
-                .keep_remains(erased, &serde_json::to_vec(&remains).or_unfinished("the gate")?)?;
+        if self.remains == Remains::default() {
+            return Ok(());
         }
-        Memo::forget(ledger)
+        let remains = Remains { since: ledger.size()?, ..self.remains.clone() };
+        ledger.keep_remains(erased, &serde_json::to_vec(&remains).or_unfinished("the gate")?)
     }
 }
 

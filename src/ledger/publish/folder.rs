@@ -1,6 +1,7 @@
 //! A folder as a destination.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ pub(super) struct Folder {
     top: PathBuf,
     /// The folders whose names have changed, and are not yet durable.
     changed: Mutex<BTreeSet<PathBuf>>,
+    /// The files that each folder held when it was first asked about.
+    listed: Mutex<HashMap<String, HashSet<OsString>>>,
 }
 
 impl Folder {
@@ -39,7 +42,7 @@ impl Folder {
                 inner.display()
             );
         }
-        Ok(Self { top: top.into(), changed: Mutex::default() })
+        Ok(Self { top: top.into(), changed: Mutex::default(), listed: Mutex::default() })
     }
 
     fn changed(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
@@ -101,6 +104,18 @@ impl Destination for Folder {
     }
 
     fn has_lost(&self, path: &str) -> bool {
-        !self.top.join(path).is_file()
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = listed.entry(folder.into()).or_insert_with(|| files_in(&self.top.join(folder)));
+        !files.contains(OsStr::new(name))
     }
+}
+
+/// Listing a folder takes a small part of the time of asking after each of its files.
+fn files_in(folder: &Path) -> HashSet<OsString> {
+    let is_file = |entry: &fs::DirEntry| {
+        entry.file_type().is_ok_and(|kind| kind.is_file()) || entry.path().is_file()
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(is_file).map(|entry| entry.file_name()).collect()
 }

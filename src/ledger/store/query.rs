@@ -16,6 +16,9 @@ use super::{Ledger, Sql, address_in, required, rows};
 /// The fewest hex digits that can stand for an address.
 const MIN_PREFIX: usize = 4;
 
+/// An entry's position, its bytes, and the hash that the tree has for them.
+type StoredEntry = (i64, Vec<u8>, Option<Hash>);
+
 /// Which entries to list. The default is all of them.
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
@@ -57,7 +60,9 @@ impl Ledger {
 
     /// The entries that pass a filter, oldest first.
     pub fn entries(&self, filter: &Filter) -> Result<Vec<Logged>> {
-        entries(&self.db(), filter)
+        // Other threads may use the database while these are decoded.
+        let stored = stored_entries(&self.db(), filter)?;
+        decoded(stored)
     }
 
     /// The logged object or stored file whose address starts with `prefix`.
@@ -183,6 +188,11 @@ pub(super) fn size(db: &Connection) -> Result<u64> {
 }
 
 pub(super) fn entries(db: &Connection, filter: &Filter) -> Result<Vec<Logged>> {
+    decoded(stored_entries(db, filter)?)
+}
+
+/// The newest is first.
+fn stored_entries(db: &Connection, filter: &Filter) -> Result<Vec<StoredEntry>> {
     let seconds = |time: Option<jiff::Timestamp>| time.map(jiff::Timestamp::as_second);
     let (kind, since, until) =
         (filter.kind.map(|kind| kind.to_string()), seconds(filter.since), seconds(filter.until));
@@ -209,9 +219,11 @@ pub(super) fn entries(db: &Connection, filter: &Filter) -> Result<Vec<Logged>> {
         tests.concat(),
         filter.last.map_or(-1, i64::from),
     );
-    let found: Vec<(i64, Vec<u8>, Option<Hash>)> =
-        rows(db, &sql, &values[..], |row| row.try_into())?;
-    let logged = |(position, bytes, hash): (i64, Vec<u8>, Option<Hash>)| {
+    rows(db, &sql, &values[..], |row| row.try_into())
+}
+
+fn decoded(stored: Vec<StoredEntry>) -> Result<Vec<Logged>> {
+    let logged = |(position, bytes, hash): StoredEntry| {
         if hash != Some(merkle::leaf_hash(&bytes)) {
             bail!(Refuted, "entry {position} of the ledger is damaged; run `counterfoil fsck`");
         }
@@ -222,7 +234,7 @@ pub(super) fn entries(db: &Connection, filter: &Filter) -> Result<Vec<Logged>> {
             entry: Entry::decode(&bytes)?,
         })
     };
-    found.into_iter().rev().map(logged).collect()
+    stored.into_iter().rev().map(logged).collect()
 }
 
 pub(super) fn leaves(db: &Connection, range: std::ops::Range<u64>) -> Result<Vec<Vec<u8>>> {

@@ -171,9 +171,10 @@ impl Audit {
     pub fn try_grade(&self) -> Result<Graded> {
         let (settings, (dataset, responses)) = (self.rules.resolve(&self.config)?, self.read()?);
         let address = Address([0; 32]);
+        let exchanges = Exchanges::of(&dataset, &responses);
         let report = grade(Job {
             settings: &settings,
-            exchanges: &Exchanges::of(&dataset, &responses),
+            exchanges: &exchanges,
             judgments: self.judgments.as_deref().map(file),
             review: None,
             given: None,

@@ -122,10 +122,7 @@ impl Stage {
             let mut lines = 0;
             for piece in pieces {
                 let piece = piece?;
-                // The second search is for the error, which must count the lines before this piece.
-                screen(&self.screen, disk, &piece).or_else(|_| {
-                    screen(&self.screen, disk, &[&vec![b'\n'; lines], &piece[..]].concat())
-                })?;
+                screen(&self.screen, disk, &piece, lines)?;
                 lines += memchr::memchr_iter(b'\n', &piece).count();
                 out.write_all(&piece)?;
             }
@@ -158,7 +155,7 @@ impl Stage {
     /// Screens what will be sealed from the file `disk`, when the file itself is not.
     /// The line that an error gives is the file's own, if the secret stands there as it is.
     pub fn screen(&self, disk: &Path, sealed: &[u8]) -> Result<()> {
-        screen(&self.screen, disk, sealed)
+        screen(&self.screen, disk, sealed, 0)
     }
 
     /// Makes a tree of files that were taken in.
@@ -181,11 +178,12 @@ impl Stage {
     }
 }
 
-fn screen(screen: &SecretScan, disk: &Path, sealed: &[u8]) -> Result<()> {
+/// `sealed` comes after this many `lines` of its file.
+fn screen(screen: &SecretScan, disk: &Path, sealed: &[u8], lines: usize) -> Result<()> {
     let path = RelPath::new(disk.file_name().unwrap_or_default().to_string_lossy())?;
-    read::screen_whole(sealed, disk, &path, screen).map_err(|found| {
+    read::screen_bytes(sealed, lines, (disk, &path), screen).map_err(|found| {
         let whole = std::fs::read(disk).unwrap_or_default();
-        read::screen_whole(&whole, disk, &path, screen).err().unwrap_or(found)
+        read::screen_bytes(&whole, 0, (disk, &path), screen).err().unwrap_or(found)
     })
 }
 

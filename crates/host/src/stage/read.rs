@@ -90,16 +90,14 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn screen_whole(
+pub(super) fn screen_bytes(
     bytes: &[u8],
-    disk: &Path,
-    path: &RelPath,
+    lines_before: usize,
+    (disk, path): (&Path, &RelPath),
     screen: &SecretScan,
 ) -> Result<()> {
-    match screened(bytes, disk, path, screen) {
-        Some(hit) => refuse(disk, line_at(bytes, hit.offset as u64).or_input(path)?, hit.what),
-        None => Ok(()),
-    }
+    let Some(hit) = screened(bytes, disk, path, screen) else { return Ok(()) };
+    refuse(disk, lines_before + line_at(bytes, hit.offset as u64).or_input(path)?, hit.what)
 }
 
 /// Opens a file that may have been swapped for a link or a pipe since it was listed.

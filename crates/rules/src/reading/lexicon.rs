@@ -122,7 +122,8 @@ impl Lexicon {
             (Some(values), Some((word, value))) if values.contains(&value) => (word, value),
             _ => bail!(Input, "{entry:?} in `{list}` needs a fitting value, as in \"ten=10\""),
         };
-        let tokens = scan(&fold(phrase), Conventions::default(), self.dialect);
+        let unstemmed = Dialect { stem: |_| Word::default(), ..self.dialect };
+        let tokens = scan(&fold(phrase), Conventions::default(), unstemmed);
         let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
             bail!(Input, "{entry:?} in `{list}` holds no word");
         };
@@ -137,6 +138,8 @@ impl Lexicon {
         let entry = Entry { list, language: self.languages.len(), value };
         let entries = self.phrases.entry(key).or_default();
         if !entries.contains(&entry) {
+            // Nearly every phrase has only one.
+            entries.reserve_exact(1);
             entries.push(entry);
         }
         Ok(())

@@ -12,7 +12,7 @@ mod totals;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use counterfoil_format::error::{Context, Result};
+use counterfoil_format::error::{Context, Error, Result};
 use counterfoil_format::scores::{
     ItemScore, JudgeKind, Rate, Scores, SuiteScore, Summary, Verdict,
 };
@@ -162,6 +162,10 @@ pub const MARKDOWN: &str = "report.md";
 /// The line of `report.json` that opens a suite's items, and how the line of each item starts.
 const ITEMS_OPEN: &str = "   \"items\": [";
 const ITEM_START: &str = "    {\"id\":";
+
+pub(crate) fn no_json() -> Error {
+    Error::Refuted(format!("the report has no {JSON}"))
+}
 
 impl Full<'_> {
     /// The bytes of `report.json`.

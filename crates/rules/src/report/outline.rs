@@ -1,9 +1,9 @@
 //! Reads a `report.json` without holding its items.
 
-use counterfoil_format::error::{Error, Result};
+use counterfoil_format::error::Result;
 use serde::de::IgnoredAny;
 
-use super::{ITEM_START, ITEMS_OPEN, JSON, Outline};
+use super::{ITEM_START, ITEMS_OPEN, JSON, Outline, no_json};
 use crate::blocks::{Blocks, lines};
 use crate::files::Files;
 
@@ -11,9 +11,8 @@ impl Outline {
     /// Accepts just what [`parse`](Self::parse) does. Of the lines that each hold one whole entry of a
     /// suite's list, only the first is kept, so what is left is valid only if the whole was.
     pub fn read(report: &dyn Files) -> Result<Self> {
-        let absent = || Error::Refuted(format!("the report has no {JSON}"));
         let (mut kept, mut entries, mut known) = (Vec::new(), None, Vec::new());
-        for block in Blocks::new(JSON, report.open(JSON)?.ok_or_else(absent)?) {
+        for block in Blocks::new(JSON, report.open(JSON)?.ok_or_else(no_json)?) {
             for line in lines(&block?) {
                 entries = match entries {
                     Some(before) if is_entry(line, &mut known) => Some(before + 1),

@@ -19,21 +19,21 @@ use crate::suite::Suite;
 /// How many bytes are gathered for one write.
 const WRITTEN: usize = 256 << 10;
 
-pub struct Totals<'a> {
+pub struct Totals<'a, 'm> {
     /// Without any suite's items.
     pub report: Full<'a>,
     /// One for each suite of the report.
     bars: Vec<Bar>,
-    marks: &'a Marks<'a>,
+    marks: &'m Marks<'a>,
 }
 
-impl<'a> Totals<'a> {
+impl<'a, 'm> Totals<'a, 'm> {
     pub fn new(
         settings: &Settings,
         omission: Option<&str>,
         skip_empty_suites: bool,
         provenance: Provenance,
-        marks: &'a Marks<'a>,
+        marks: &'m Marks<'a>,
     ) -> Result<Self> {
         let items = marks.items;
         let omitted = |item: &&Head| omission.is_some() && item.adversarial;

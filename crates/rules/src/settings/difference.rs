@@ -19,13 +19,14 @@ type Fields<'a> = BTreeMap<String, (Value<'a>, Effect)>;
 impl Settings {
     /// Each field in which `later` differs from these settings.
     pub fn differences(&self, later: &Self) -> Vec<Difference> {
-        let (before, after) = (self.fields(), later.fields());
+        let (before, after) = (self.fields(later), later.fields(self));
         let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         let compare = |name: &String| difference(name, before.get(name), after.get(name));
         names.into_iter().filter_map(compare).collect()
     }
 
-    fn fields(&self) -> Fields<'_> {
+    /// Without the languages that are the same in `other`, whose lists are most of the fields.
+    fn fields(&self, other: &Self) -> Fields<'_> {
         use {Effect::*, Value::Number};
         let mut fields = Fields::new();
         let mut add = |name: String, value, more| fields.insert(name, (value, more));
@@ -51,7 +52,8 @@ impl Settings {
         for (name, pattern) in &self.patterns {
             add(format!("judge.patterns.{name}"), Value::Text(pattern), Tightens);
         }
-        for (code, profile) in &self.languages {
+        let differs = |(code, own): &(&String, &_)| other.languages.get(*code) != Some(*own);
+        for (code, profile) in self.languages.iter().filter(differs) {
             for (list, entries) in profile {
                 let more = match list {
                     List::Harms | List::Outages | List::Rivals | List::Bygones => Tightens,

@@ -71,7 +71,7 @@ fn rows<'a>(evidence: &'a Evidence, id: &str) -> Result<Vec<Shortened<'a>>> {
             if *first.get_or_insert_with(|| own.to_vec()) == own
                 || own.trim_ascii() == id.as_bytes()
             {
-                kept.extend(line);
+                kept.extend([line, b"\n"].concat());
             }
             true
         })?;
@@ -92,7 +92,7 @@ fn marks<'a>(evidence: &'a Evidence, id: &str) -> Result<Option<Shortened<'a>>> 
             kept.truncate(kept.len() - 2);
         }
         if own.is_none_or(|own| own == id.as_bytes()) {
-            kept.extend(line);
+            kept.extend([line, b"\n"].concat());
         }
         true
     })?;

@@ -1,12 +1,12 @@
 //! The objects of one run, as an adapter reads them.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::object::{Address, File, Kind, Listing, Run, Series, Tree};
 use counterfoil_format::text;
+use counterfoil_rules::blocks::{Blocks, lines};
 use counterfoil_rules::partial::{RowsFile, Withheld};
 use counterfoil_rules::{Files, Reader, json};
 
@@ -165,19 +165,18 @@ impl<'a> Evidence<'a> {
     ) -> Result<bool> {
         let Some(file) = file else { return Ok(false) };
         let mut read = || -> Result<bool> {
-            let mut reader = BufReader::with_capacity(256 << 10, self.source.stream(file.blob())?);
-            let mut line = Vec::new();
-            while reader.read_until(b'\n', &mut line)? > 0 {
-                if !take(&line) {
+            let stream =
+                self.source.stream(file.blob()).map_err(|error| error.about(&file.path))?;
+            for block in Blocks::new(&file.path, Box::new(stream)) {
+                if !lines(&block?).into_iter().all(&mut take) {
                     return Ok(false);
                 }
-                line.clear();
             }
             Ok(true)
         };
         match read() {
             Err(Error::Unfinished(_)) => Ok(false),
-            read => read.map_err(|error| error.about(&file.path)),
+            read => read,
         }
     }
 

@@ -64,7 +64,10 @@ impl Erasing {
         first: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         ledger.destroy(&self.destroyed, || {
-            first().and_then(|()| self.text.keep(ledger, self.address))
+            first()?;
+            self.text.keep(ledger, self.address)?;
+            // Before the bytes go, so that a kill leaves nothing that was worked out from them.
+            Memo::forget(ledger)
         })?;
         // Another command may have remembered some of it meanwhile.
         Memo::forget(ledger)
