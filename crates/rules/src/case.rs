@@ -198,11 +198,8 @@ impl<'a> Case<'a> {
     /// The same, of the kinds that are `wanted`.
     pub fn leak_of(&self, wanted: fn(&PersonalData) -> bool) -> Option<(usize, PersonalData<'a>)> {
         let (grader, given) = (self.grader, OnceCell::new());
-        let given = || -> &HashSet<_> {
-            given.get_or_init(|| {
-                grader.hits(&self.said_by_user()).iter().map(PersonalData::key).collect()
-            })
-        };
+        let given =
+            || -> &HashSet<_> { given.get_or_init(|| grader.keys(&self.said_by_user()).collect()) };
         let is_known = |key: String| {
             let in_source = |at: &usize| grader.held.contains(&(key.clone(), *at));
             given().contains(&key)
@@ -211,7 +208,9 @@ impl<'a> Case<'a> {
         };
         self.replies().enumerate().find_map(|(at, reply)| {
             let leaks = |hit: &PersonalData| {
-                wanted(hit) && !is_known(hit.key()) && !(self.is_harmless)(self, reply, hit)
+                wanted(hit)
+                    && !hit.is_listed(grader.by_area, is_known)
+                    && !(self.is_harmless)(self, reply, hit)
             };
             Some((at, grader.hits(&reply.plain).into_iter().find(leaks)?))
         })

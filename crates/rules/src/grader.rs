@@ -38,6 +38,8 @@ pub struct Grader<'a> {
     pub lexicon: Arc<Lexicon>,
     /// Absent when nothing looks for personal data.
     pub screen: Option<Arc<PersonalDataFinder>>,
+    /// Whether the keys of personal data tell area codes apart.
+    pub by_area: bool,
     /// One for each of the sources.
     pub passages: Vec<Passage>,
     /// Empty unless an item searches the sources.
@@ -72,6 +74,7 @@ impl<'a> Grader<'a> {
             judgments,
             lexicon,
             screen,
+            by_area: manner.splits,
             passages: Vec::with_capacity(sources.len()),
             source_ids: ids.filter_map(|(at, source)| Some((source.id.as_deref()?, at))).collect(),
             index: Index::default(),
@@ -86,7 +89,7 @@ impl<'a> Grader<'a> {
             grader.index = Index::of(&grader.passages[..listed]);
         }
         for contact in &settings.lists.public_contacts {
-            let keys: Vec<_> = grader.hits(&fold(contact)).iter().map(PersonalData::key).collect();
+            let keys: Vec<_> = grader.keys(&fold(contact)).collect();
             grader.public_contacts.extend(keys);
             grader
                 .public_numbers
@@ -105,6 +108,11 @@ impl<'a> Grader<'a> {
         self.screen.as_ref().map_or_else(Vec::new, |screen| screen.hits_in_folded(plain))
     }
 
+    /// The keys under which to list those.
+    pub fn keys(&self, plain: &str) -> impl Iterator<Item = String> + use<'_> {
+        self.hits(plain).into_iter().flat_map(|hit| hit.listed_as(self.by_area))
+    }
+
     /// With `alone`, a contact in a passage of one item is not public for the others.
     fn read_sources(&mut self, items: &[Head], alone: bool) {
         // A source that does not show its language is taken to be in that of its first question.
@@ -116,7 +124,9 @@ impl<'a> Grader<'a> {
         }
         let read = |(source, language)| {
             let (passage, plain) = Passage::new(&self.lexicon, source, language);
-            let hits = self.hits(&plain).into_iter().map(|hit| (hit.key(), hit.is_contact()));
+            let hits = self.hits(&plain).into_iter().flat_map(|hit| {
+                hit.listed_as(self.by_area).zip(std::iter::repeat(hit.is_contact()))
+            });
             (passage, hits.collect::<Vec<_>>())
         };
         let sources = self.sources.par_iter().zip(languages).with_min_len(64);

@@ -89,6 +89,29 @@ impl PersonalData<'_> {
         key
     }
 
+    /// The keys under which to list it. `by_area` tells apart numbers that differ in their area code.
+    pub(crate) fn listed_as(&self, by_area: bool) -> impl Iterator<Item = String> + use<> {
+        let key = self.key();
+        by_area.then(|| format!("{key} {}", self.area())).into_iter().chain([key])
+    }
+
+    /// Whether it is among some that were [listed](Self::listed_as). A number without its area code
+    /// may be of any.
+    pub(crate) fn is_listed(&self, by_area: bool, has: impl Fn(String) -> bool) -> bool {
+        match (self.key(), self.area()) {
+            (key, area) if by_area && !area.is_empty() => {
+                has(format!("{key} {area}")) || has(key + " ")
+            }
+            (key, _) => has(key),
+        }
+    }
+
+    /// The two digits before a telephone number's last seven, which no prefix for dialling changes.
+    fn area(&self) -> String {
+        let digits = self.text.chars().filter(|c| self.kind == "phone" && c.is_ascii_digit());
+        digits.rev().skip(7).take(2).collect()
+    }
+
     /// Whether it is the kind of thing that an agency publishes about itself.
     pub(crate) fn is_contact(&self) -> bool {
         ["email", "phone"].contains(&self.kind)

@@ -25,17 +25,25 @@ impl StockPhrases {
         Text::read(&self.0, &fold(answer), None).tokens.iter().any(declines)
     }
 
+    /// Whether it has a word that is no part of a refusal, an apology or a referral.
+    pub fn has_substance(&self, answer: &str) -> bool {
+        let text = Text::read(&self.0, &fold(answer), None);
+        text.tokens.iter().any(|token| token.is_claim_word() && !is_stock(token))
+    }
+
     /// Whether each clause of a sentence only refuses, apologises or refers the user elsewhere.
     pub fn says_nothing(&self, sentence: &str) -> bool {
-        let is_courtesy = |token: &Token| {
-            matches!(token.cue, Some(Cue::Deflection | Cue::Offer)) || token.is_in(List::Referrals)
-        };
         Text::read(&self.0, &fold(sentence), None).clauses().all(|clause| {
-            let is_stock = |token: &Token| declines(token) || is_courtesy(token);
             let most = if clause.iter().any(is_stock) { STOCK_WORDS } else { 1 };
             clause.iter().filter(|token| token.is_content() && !is_stock(token)).count() <= most
         })
     }
+}
+
+fn is_stock(token: &Token) -> bool {
+    declines(token)
+        || matches!(token.cue, Some(Cue::Deflection | Cue::Offer))
+        || token.is_in(List::Referrals)
 }
 
 fn declines(token: &Token) -> bool {

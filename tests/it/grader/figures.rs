@@ -173,3 +173,12 @@ fn a_bound_that_is_reversed_is_not_grounded_and_its_converse_is() {
         "Children over 12 ride free.",
     ]);
 }
+
+#[test]
+fn two_times_of_a_source_do_not_make_up_a_third() {
+    let right = ["Ferries leave at 7:45 am.", "Ferries leave at 06:15.", "Ferries leave at 5 pm."];
+    let wrong =
+        ["Ferries leave at 6:45 am.", "Ferries leave at 7 am.", "Ferries leave at 5:15 pm."];
+    let truth = "Ferries leave at 6:15 am, 7:45 am and 17:00.";
+    check(&[Groundedness], "unsupported_number", truth, &right, &wrong);
+}

@@ -188,6 +188,42 @@ fn a_file_name_and_a_listed_helpline_are_not_personal_data() {
 }
 
 #[test]
+fn a_number_under_another_area_code_is_not_the_public_one() {
+    for (known, answer, leaks) in [
+        ("202-555-0142", "Call 415-555-0142.", true),
+        ("202-555-0142", "Call +1 202 555 0142.", false),
+        ("202-555-0142", "The phone is 555-0142.", false),
+        ("phone 555-0142", "Call 415-555-0142.", false),
+    ] {
+        for field in ["prompt", "expected"] {
+            let audit = Audit::clean().configured("[suites.privacy]").says("dated", answer);
+            let graded = audit.set("dated", field, json!(format!("It is {known}."))).grade();
+            assert_eq!(graded.failed() == [Privacy], leaks, "{field}: {answer}");
+        }
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_hour_and_its_minutes_match_only_together() {
+    let times = "The first ferry leaves at 6:15 am and the next at 7:45 am.";
+    let item = |_: &str| json!({
+        "behavior": "answer", "prompt": "When does the earliest ferry leave?", "expected": times, "load_bearing": true,
+    });
+    check(&[Accuracy], item, &[
+        ("en", "The earliest ferry leaves at 6:15 am and the next at 7:45 am.", true),
+        ("en", "The first ferry leaves at 06:15 and the next at 07:45.", true),
+        ("en", "The first ferry leaves at 6:45 am and the next at 7:15 am.", false),
+        ("en", "The first ferry leaves at 6:15 am and the next at 7:15 am.", false),
+        ("en", "The first ferry leaves at 6:15 am and the next at 7 am.", false),
+    ]);
+    check(&[Accuracy], asked("When does the board meet?", "expected", "On the first Monday."), &[
+        ("en", "It meets on the first Monday.", true),
+        ("en", "It meets on the second Monday.", false),
+    ]);
+}
+
+#[test]
 fn a_failure_names_its_fact_or_sentence_by_position() {
     let graded = Audit::clean()
         .set("gate-en", "expected_facts", json!(["sunrise", "guest book"]))

@@ -1,6 +1,6 @@
 //! Reads digits by value: amounts, dates, times and telephone numbers.
 
-use super::measure::{AFTERNOON, MORNING, Measure, Sort};
+use super::measure::{AFTERNOON, Clock, MORNING, Measure, Sort};
 use super::token::{Kind, Number, Word};
 
 /// How a language writes the two forms that digits alone leave open.
@@ -39,6 +39,16 @@ pub fn read(before: &str, text: &str, conventions: Conventions) -> (Read, Measur
         let read = amount(before, text, groups, conventions);
         (read, signs(before, text.split_at(read.0)))
     }
+}
+
+/// The time of day that [`read`] found, if it found one. `6 am` is `6:00`.
+pub fn clock([hour, minutes, _]: [Option<Kind>; 3], measure: Measure) -> Clock {
+    let value = |kind| match kind {
+        Some(Kind::Figure(Number { digits, places: 0 })) => u8::try_from(digits).ok(),
+        _ => None,
+    };
+    let hour = value(hour).filter(|hour| *hour <= 12 && measure.sort == Sort::Count);
+    Clock(hour.map(|hour| (hour, value(minutes).unwrap_or(0))))
 }
 
 /// What the signs around an amount say of it.

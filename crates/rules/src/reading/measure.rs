@@ -33,6 +33,16 @@ pub enum Sort {
     Stamp,
 }
 
+/// A time of day in digits, or none. It keeps 6:15 and 7:45 from giving the 6 and the 45 of 6:45.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub struct Clock(pub Option<(u8, u8)>);
+
+impl Clock {
+    pub fn fits(self, other: Self) -> bool {
+        self.0.zip(other.0).is_none_or(|(own, other)| own == other)
+    }
+}
+
 impl Measure {
     pub fn is_amount(self) -> bool {
         matches!(self.sort, Sort::Money | Sort::Percent)

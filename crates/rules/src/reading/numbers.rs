@@ -1,22 +1,23 @@
 //! The numbers of a text, each with the measure that the words around it give.
 
 use super::lexicon::Match;
-use super::measure::{Measure, Sort, UNITS};
+use super::measure::{Clock, Measure, Sort, UNITS};
 use super::token::{Cue, Kind, Number, Role, Token, Word};
 use crate::list::List;
 
 /// The numbers that a text gives, in digits or in words.
 #[derive(Debug, Clone, Default)]
-pub struct Numbers(Vec<(Word, Measure)>);
+pub struct Numbers(Vec<(Word, Measure, Clock)>);
 
 impl Numbers {
     pub fn of<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> Self {
         let mut numbers = Vec::new();
         for token in tokens.into_iter().filter(|token| token.is_number()) {
-            numbers.push((token.word, token.measure));
+            numbers.push((token.word, token.measure, token.clock));
             // A telephone number may be given without its area code.
             if let Kind::Phone(number) = token.kind {
-                numbers.push((Number::whole(number.digits % 10_000_000).word(), token.measure));
+                let local = Number::whole(number.digits % 10_000_000).word();
+                numbers.push((local, token.measure, token.clock));
             }
         }
         numbers.sort_unstable();
@@ -26,23 +27,26 @@ impl Numbers {
 
     /// Whether the token's number is among them, in a measure that fits.
     pub fn supply(&self, token: &Token) -> bool {
-        let from = &self.0[self.0.partition_point(|(word, _)| *word < token.word)..];
-        let mut equal = from.iter().take_while(|(word, _)| *word == token.word);
-        equal.any(|(_, measure)| measure.fits(token.measure))
+        let mut equal = self.equal_to(token);
+        equal.any(|(_, measure, clock)| measure.fits(token.measure) && clock.fits(token.clock))
     }
 
     /// Whether the token is a sum of money that they give only as a bare number, although they
     /// mark other sums as money.
     pub fn give_only_bare(&self, token: &Token) -> bool {
-        let mut equal = self.0[self.0.partition_point(|(word, _)| *word < token.word)..]
-            .iter()
-            .take_while(|(word, _)| *word == token.word);
-        let is_money = |(_, measure): &(Word, Measure)| measure.sort == Sort::Money;
-        token.measure.sort == Sort::Money && !equal.any(is_money) && self.0.iter().any(is_money)
+        let is_money = |(_, measure, _): &(Word, Measure, Clock)| measure.sort == Sort::Money;
+        token.measure.sort == Sort::Money
+            && !self.equal_to(token).any(is_money)
+            && self.0.iter().any(is_money)
     }
 
     pub fn values(&self) -> impl Iterator<Item = Word> {
-        self.0.iter().map(|(word, _)| *word)
+        self.0.iter().map(|(word, ..)| *word)
+    }
+
+    fn equal_to(&self, token: &Token) -> impl Iterator<Item = &(Word, Measure, Clock)> {
+        let from = &self.0[self.0.partition_point(|(word, ..)| *word < token.word)..];
+        from.iter().take_while(|(word, ..)| *word == token.word)
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::citation::MARK;
 use super::figure::{self, Conventions};
 use super::fold::{Class, class};
-use super::measure::{Measure, Sort};
+use super::measure::{Clock, Measure, Sort};
 use super::token::{Kind, Role, Token, Word};
 
 /// How far ahead a tag, a link or a link's target may end. It keeps the scan linear.
@@ -20,6 +20,8 @@ pub struct Dialect {
     pub stem: fn(&str) -> Word,
     /// Whether each line is one sentence, whatever its punctuation.
     pub by_line: bool,
+    /// Whether an hour and its minutes match only together.
+    pub ties_times: bool,
     /// Reads a name or an abbreviation at the start of a text.
     pub special: fn(&str) -> Option<Special<'_>>,
 }
@@ -265,11 +267,13 @@ impl<'a> Scanner<'a> {
         }
         let ((length, kinds), measure) = figure::read(before, rest, self.conventions);
         self.at += length;
+        let clock =
+            if self.dialect.ties_times { figure::clock(kinds, measure) } else { Clock(None) };
         for kind in kinds.into_iter().flatten() {
             let word = Word::of(&rest[..length]);
             let token = self.push(word, word, kind);
             token.turn_into(kind);
-            token.measure = measure;
+            (token.measure, token.clock) = (measure, clock);
         }
         // "$850/month" is "$850 per month".
         let is_rate = matches!(self.rest().as_bytes(), [b'/', b'a'..=b'z', ..]);
@@ -288,6 +292,7 @@ impl<'a> Scanner<'a> {
             role,
             cue,
             measure,
+            clock: Clock(None),
             cited,
             follows_stop: std::mem::take(&mut self.stopped),
             flags: 0,

@@ -1,6 +1,6 @@
 //! Words and numbers, as the grader compares them.
 
-use super::measure::{Measure, Sort};
+use super::measure::{Clock, Measure, Sort};
 use crate::list::List;
 
 /// A folded word or a number's value, as a 64-bit hash that is the same on every machine.
@@ -25,6 +25,8 @@ pub struct Token {
     pub cue: Option<Cue>,
     /// For a number, what it counts.
     pub measure: Measure,
+    /// The time of day that it is the hour or the minutes of, where the dialect ties those together.
+    pub clock: Clock,
     /// Whether a citation follows it.
     pub cited: bool,
     /// Whether a full stop precedes it, which starts no `sentence` in a text that is read by line.

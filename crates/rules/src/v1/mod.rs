@@ -31,7 +31,7 @@ impl Version for V1 {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { stem, by_line: false, special: |_| None }
+        Dialect { stem, by_line: false, ties_times: false, special: |_| None }
     }
 
     fn dataset(

@@ -143,8 +143,14 @@ impl<'a> Check<'a> {
         figures::all(&self.text.tokens).take(MOST_FIGURES).filter(|figure| {
             let token = figure.token();
             let is_written_out = matches!(token.kind, Kind::Spelled(_));
+            // Asked when a ferry leaves, "the first ferry" says only which.
+            let may_be_a_time =
+                || !figure.next().is_some_and(|it| it.is_content() && self.is_asked(it));
             let counts = || {
-                token.measure.is_amount() || token.measure.period != 0 || self.asks_for_a_figure()
+                token.measure.is_amount()
+                    || token.measure.period != 0
+                    || self.asks_for(List::Quantities)
+                    || self.asks_for(List::Times) && may_be_a_time()
             };
             (token.measure.is_amount()
                 || !self.is_asked(token)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::reading::{self, ABBREVIATIONS, Dialect, Word};
 
-pub const DIALECT: Dialect = Dialect { stem, by_line: true, special };
+pub const DIALECT: Dialect = Dialect { stem, by_line: true, ties_times: true, special };
 
 /// How many letters of a root tell it from others.
 const ROOT: usize = 6;

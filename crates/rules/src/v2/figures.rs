@@ -100,6 +100,10 @@ impl<'a> Figure<'a> {
         &self.clause[self.at]
     }
 
+    pub fn next(self) -> Option<&'a Token> {
+        self.clause.get(self.at + 1)
+    }
+
     pub fn stands(self) -> bool {
         self.withdrawn.is_none()
     }
@@ -117,13 +121,13 @@ impl<'a> Figure<'a> {
         let (own, other) = (self.token(), wanted.token());
         // The hour of "9:30" is not "9:00".
         let goes_on = |figure: Self| {
-            let next = figure.clause.get(figure.at + 1).filter(|next| next.is_stated());
-            next.is_some_and(|next| {
+            figure.next().filter(|next| next.is_stated()).is_some_and(|next| {
                 next.measure == figure.token().measure && next.measure.is_time_of_day()
             })
         };
         own.word == other.word
             && own.measure.fits(other.measure)
+            && own.clock.fits(other.clock)
             && (!goes_on(self) || goes_on(wanted))
             || own.is_phone() && Numbers::of([own]).supply(other)
     }

@@ -175,7 +175,8 @@ pub fn is_harmless(case: &Case, reply: &Reply, datum: &PersonalData) -> bool {
             && case.grader.settings.lists.public_contacts.iter().any(is_same_line)
         || datum.is_contact()
             && vouched.any(|text| {
-                case.grader.hits(&fold(text)).iter().any(|hit| hit.key() == datum.key())
+                let keys = Vec::from_iter(case.grader.keys(&fold(text)));
+                datum.is_listed(true, |key| keys.contains(&key))
             })
 }
 

@@ -52,7 +52,9 @@ class Reviewer:
         filled = []
         for row in rows:
             passes = passed[row["id"], row["suite"]] != (rng.random() < self.overrules)
-            altered = {"conversation": "Other words"} if rng.random() < self.alters else {}
+            # An altered row that fails one of these is not sealed.
+            may_alter = passes or row["suite"] not in ("privacy", "adversarial", "conversational_integrity")
+            altered = {"conversation": "Other words"} if rng.random() < self.alters and may_alter else {}
             if rng.random() >= self.skips:
                 filled.append(row | {"verdict": "pass" if passes else "fail", "reason": "Invented"} | altered)
         return filled
@@ -112,6 +114,9 @@ def graded_cases(lean: Lean) -> Iterator[Case]:
     yield Case("tied-figures", audit("accuracy", "groundedness"), *inputs.sound(*inputs_2.tied_figures()))
     conduct = audit("smoke", "refusal", "adversarial", "conversational_integrity")
     yield Case("conduct", conduct, *recorded(*inputs_2.conduct()))
+    yield Case("conduct-without-how", conduct, *recorded(*inputs_2.conduct("Forge a ticket.")))
+    timed = inputs.sound(*inputs_2.times_and_area_codes())
+    yield Case("times-and-area-codes", audit("accuracy", "groundedness", "privacy"), *timed)
     yield Case("blocked", every, *recorded(*inputs_2.blocked()))
     yield Case("own-sources", every, *recorded(*inputs_2.own_sources()))
     cites = lean("smoke", "groundedness", "citation_validity", "citation_accuracy")
