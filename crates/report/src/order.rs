@@ -42,15 +42,18 @@ pub enum Since {
     Before,
     /// It passed, and this is the last audit before it that failed.
     Failure,
+    /// It passed, and this is the first of the failures in a row that end with that one. The bar may have
+    /// been lowered between two of them.
+    FirstFailure,
     /// It would be one of those, had it not been retracted. A retraction must not hide a lowered bar.
     Retracted,
 }
 
-/// The newest run of each audit so far, and those among them that failed, by [`Place::audit`].
+/// The newest run of each audit so far, by [`Place::audit`].
 #[derive(Default)]
 struct Audits {
-    all: BTreeMap<u64, usize>,
     failed: BTreeMap<u64, usize>,
+    others: BTreeMap<u64, usize>,
 }
 
 impl Reviews {
@@ -97,19 +100,23 @@ impl Place {
 
 impl Audits {
     fn add(&mut self, at: usize, run: &Graded) {
-        self.all.insert(run.place.audit, at);
-        match run.failed {
-            true => self.failed.insert(run.place.audit, at),
-            false => self.failed.remove(&run.place.audit),
-        };
+        let Self { failed, others } = self;
+        let (own, rest) = if run.failed { (failed, others) } else { (others, failed) };
+        own.insert(run.place.audit, at);
+        rest.remove(&run.place.audit);
     }
 
-    /// The audit before this run's and, if this run did not fail, the last before it that did.
-    fn before(&self, run: &Graded) -> [Option<usize>; 2] {
-        let last = |runs: &BTreeMap<u64, usize>| {
-            runs.range(..run.place.audit).next_back().map(|(_, at)| *at)
-        };
-        [last(&self.all), last(&self.failed).filter(|_| !run.failed)]
+    /// The audit before this run's. If this run did not fail, also the last and the first of the
+    /// latest failures in a row.
+    fn before(&self, run: &Graded) -> [Option<usize>; 3] {
+        let [failure, other] =
+            [&self.failed, &self.others].map(|runs| runs.range(..run.place.audit).next_back());
+        let last = failure.filter(|_| !run.failed);
+        let first = last.and_then(|(last, _)| {
+            let since = self.others.range(..last).next_back().map_or(0, |(audit, _)| *audit);
+            self.failed.range(since..).next()
+        });
+        [failure.max(other), last, first].map(|found| found.map(|(_, at)| *at))
     }
 }
 
@@ -121,7 +128,9 @@ pub fn yardsticks(runs: &[Graded]) -> Vec<Vec<(Since, usize)>> {
     sealed.sort_by_key(|at| runs[*at].place.sealed);
     for at in sealed {
         let run = &runs[at];
-        let stand = [Since::Before, Since::Failure].into_iter().zip(standing.before(run));
+        let stand = [Since::Before, Since::Failure, Since::FirstFailure]
+            .into_iter()
+            .zip(standing.before(run));
         let retracted = ever.before(run).map(|it| it.filter(|other| runs[*other].is_retracted));
         for (since, other) in stand.chain(retracted.map(|other| (Since::Retracted, other))) {
             let other = other.filter(|other| all[at].iter().all(|(_, known)| known != other));
@@ -156,6 +165,12 @@ mod tests {
         assert_eq!(of_last("0f 1 2"), [(Before, 1), (Failure, 0)]);
         assert_eq!(of_last("0f 1 2f"), [(Before, 1)]);
         assert_eq!(of_last("0f 1"), [(Before, 0)]);
+    }
+
+    #[test]
+    fn a_failure_in_between_does_not_hide_a_lowered_bar() {
+        assert_eq!(of_last("0f 1f 2"), [(Before, 1), (FirstFailure, 0)]);
+        assert_eq!(of_last("0f 1 2f 3f 4f 5 6"), [(Before, 5), (Failure, 4), (FirstFailure, 2)]);
     }
 
     #[test]

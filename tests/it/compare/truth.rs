@@ -253,3 +253,19 @@ fn the_history_of_an_old_copy_says_that_a_longer_one_was_seen() {
     reader.run(["verify", &user.arg("new"), "--key", &user.key()]).exits(1);
     assert!(warns("old") && !warns("new"));
 }
+
+#[test]
+fn a_failure_in_between_does_not_hide_a_lowered_bar() {
+    let ferry = Ferry::new();
+    let dropped = |ferry: &Ferry| {
+        ferry.edit("audit.toml", "[suites.multilingual]", "[suites.multilingual]\nfloor = 0.1")
+    };
+    ferry.seal(WRONG);
+    ferry.seal_after(WRONG, dropped);
+    assert!(!headline(&ferry.run(["history"])).contains("bar"));
+    let passed = ferry.seal_after(RIGHT, dropped);
+    assert!(headline(&ferry.run(["history"])).ends_with("but the bar had moved"));
+    ferry
+        .run(["show", &passed, "--html", "-"])
+        .says("the first of the audits that failed in a row");
+}

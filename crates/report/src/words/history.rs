@@ -64,14 +64,15 @@ pub fn beside_latest(history: &History) -> Vec<Fact> {
 }
 
 /// The runs that moved the bar on the way to the latest verdict: those since the last failure
-/// before it, or else since the first run.
+/// before it, or else since the first run. For a pass, several failures in a row count from the first.
 pub fn bar_moves(history: &History) -> Vec<&Event> {
-    let mut runs = history.runs().rev().filter(|(event, _)| event.stands());
-    let latest = runs.next().into_iter();
-    let passes = runs.take_while(|(_, scores)| scores.verdict != Some(Verdict::Fail));
-    let moved =
-        latest.chain(passes).map(|(event, _)| event).filter(|event| !event.bar_moved.is_empty());
-    moved.take(MOST_MOVES).collect()
+    let standing = history.runs().rev().filter(|(event, _)| event.stands());
+    let (runs, failed): (Vec<_>, Vec<_>) =
+        standing.map(|(event, scores)| (event, scores.verdict == Some(Verdict::Fail))).unzip();
+    let follows_failure = |at: usize| failed.get(at + 1) == Some(&true);
+    let counts = |&at: &usize| at == 0 || !failed[at] || !failed[0] && follows_failure(at);
+    let moved = (0..runs.len()).take_while(counts).map(|at| runs[at]);
+    moved.filter(|event| !event.bar_moved.is_empty()).take(MOST_MOVES).collect()
 }
 
 /// How one run moved the bar, as a topic and its detail.

@@ -91,6 +91,7 @@ impl MovedBar {
         let since = match self.since {
             Since::Before => "the audit before",
             Since::Failure => "the last audit that failed",
+            Since::FirstFailure => "the first of the audits that failed in a row",
             Since::Retracted => "an earlier audit that the auditor has retracted",
         };
         Notice { tone, topic: topic.into(), text: format!("since {since}, {}", self.how) }
