@@ -9,6 +9,7 @@ mod config_keys;
 mod documents;
 mod locate;
 mod number_format;
+mod open_document;
 mod questions;
 mod records;
 mod rows;

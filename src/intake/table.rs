@@ -9,7 +9,7 @@ use counterfoil_format::text;
 use counterfoil_rules::evidence::File;
 use counterfoil_rules::json;
 use counterfoil_rules::v1::evidence::{csv_rows, trim};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
@@ -22,6 +22,8 @@ const TITLE_ROWS: usize = 20;
 const ENCODING_SAMPLE: usize = 4 << 10;
 /// With fewer letters that are not ASCII, Spanish is often taken for Polish.
 const TELLING_LETTERS: usize = 8;
+/// Common accented letters in Mac Roman or DOS, which no word in Windows-1252 has inside it.
+const NO_LETTERS: &[u8] = b"\x81\x82\x87\x88\x89\x8b\x8d\x8e\x8f\x90\x9f\xa1\xa2\xa3\xa4";
 const SAVE_AS_UTF8: &str = "save it as UTF-8 (in a spreadsheet, \"CSV UTF-8\")";
 /// The keys under which tools nest a record's fields, and those under which they list records.
 const NESTED: [&str; 5] = ["inputs", "outputs", "reference_outputs", "metadata", "vars"];
@@ -101,7 +103,14 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
             western.name()
         );
     }
-    if is_damaged || text.contains('\0') {
+    let is_misread = |three: &[u8]| {
+        three[0].is_ascii_alphabetic()
+            && NO_LETTERS.contains(&three[1])
+            && three[2].is_ascii_lowercase()
+    };
+    if encoding == WINDOWS_1252 && sample.windows(3).any(is_misread) {
+        bail!(Input, "{name}: this seems to be text in a Mac or DOS encoding; {SAVE_AS_UTF8}");
+    } else if is_damaged || text.contains('\0') {
         bail!(Input, "{name}: this is not text in one encoding; {SAVE_AS_UTF8}");
     }
     Ok((

@@ -1,23 +1,19 @@
 //! Reads the sheets of an Excel or OpenDocument workbook as a person sees them.
 
 use std::collections::BTreeMap;
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Read};
 
 use calamine::{Data, ExcelDateTime, Reader, Sheets};
 use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::text;
 use counterfoil_rules::evidence::File;
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipArchive, ZipWriter};
+use zip::ZipArchive;
 
 use super::number_format;
+use super::open_document::{self, CONTENT, MAX_UNZIPPED};
 
-/// The most that a workbook's parts may unzip to.
-const MAX_UNZIPPED: u64 = 1 << 30;
-/// The part of an OpenDocument file that holds its cells.
-const CONTENT: &str = "content.xml";
 /// Stands for a formula whose value the workbook does not hold.
 pub const UNCALCULATED: &str = "#UNCALCULATED!";
 
@@ -29,8 +25,8 @@ pub fn is_one(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// Each sheet that holds anything, or only the one that is named, and notes on merged cells and hidden rows.
-pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Vec<String>)> {
+/// Each sheet that holds anything, or only the one that is named, and a note on hidden rows.
+pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)> {
     let name = text::line(file.name);
     let zip = ZipArchive::new(Cursor::new(file.bytes)).ok();
     let unzipped = zip.as_ref().and_then(ZipArchive::decompressed_size);
@@ -46,7 +42,7 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Vec<String>)> {
     let is_uncalculated = has("xl/workbook.xml", r#"fullCalcOnLoad="(1|true)""#);
     let has_hidden_rows = has("xl/worksheets/", r#"<(\w+:)?row [^>]*hidden="(1|true)""#)
         || has(CONTENT, r#"<table:table-row [^>]*table:visibility="(collapse|filter)""#);
-    let (rewritten, has_merges) = zip.and_then(with_units).unzip();
+    let rewritten = zip.and_then(open_document::as_shown);
     let bytes = rewritten.as_deref().unwrap_or(file.bytes);
     let opened = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).ok();
     let mut book = opened
@@ -65,13 +61,10 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Vec<String>)> {
             .or_input(format_args!("{name}, sheet {sheet:?}"))?;
         sheets.extend((!grid.is_empty()).then_some((sheet, grid)));
     }
-    let note = (has_merges == Some(true)).then(|| {
-        format!("{name}: a cell that is merged down a column is read in its first row only; save the file as xlsx to read it in each")
-    });
     let hidden = has_hidden_rows.then(|| {
         format!("{name} has hidden rows, which are read like the others; delete any that must not be used")
     });
-    Ok((sheets, note.into_iter().chain(hidden).collect()))
+    Ok((sheets, hidden))
 }
 
 /// Whether a pattern occurs in a part whose name begins with `start`.
@@ -85,32 +78,6 @@ fn any_part_has(mut zip: ZipArchive<Cursor<&[u8]>>, start: &str, pattern: &str) 
         let text = part.and_then(|part| std::io::read_to_string(part.take(MAX_UNZIPPED)).ok());
         text.is_some_and(|text| pattern.is_match(&text))
     })
-}
-
-/// An OpenDocument file whose amounts and percentages are the text that they show, since calamine
-/// gives only their bare numbers. Also says whether any cell is merged downwards.
-fn with_units(mut zip: ZipArchive<Cursor<&[u8]>>) -> Option<(Vec<u8>, bool)> {
-    let mut content = String::new();
-    zip.by_name(CONTENT).ok()?.take(MAX_UNZIPPED).read_to_string(&mut content).ok()?;
-    let cell = Regex::new(r#"<table:table-cell [^>]*office:value-type="(currency|percentage)"[^>]*>\s*<(text:p|office:annotation)"#).ok()?;
-    let content = cell.replace_all(&content, |cell: &Captures| {
-        cell[0]
-            .replace(&format!("\"{}\"", &cell[1]), "\"string\"")
-            .replace("office:value=", "office:number=")
-    });
-    let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
-    for part in ["mimetype", "META-INF/manifest.xml"] {
-        copy.raw_copy_file(zip.by_name(part).ok()?).ok()?;
-    }
-    copy.start_file(
-        CONTENT,
-        SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
-    )
-    .ok()?;
-    copy.write_all(content.as_bytes()).ok()?;
-    let has_merges =
-        content.split("number-rows-spanned=\"").skip(1).any(|rest| !rest.starts_with("1\""));
-    Some((copy.finish().ok()?.into_inner(), has_merges))
 }
 
 fn grid(
@@ -147,23 +114,27 @@ fn grid(
                 slot(&mut rows, place, UNCALCULATED.into());
             }
         }
-        for merged in book.merge_cells_by_sheet_name(sheet)? {
-            let ((first, column), (last, end)) = (merged.start, merged.end);
-            let value =
-                rows.get(&first).and_then(|cells| cells.get(column.checked_sub(left)? as usize));
-            match value.cloned() {
-                // A cell across the whole sheet is the title of a section.
-                _ if column <= left && end >= right && left < right => drop(rows.remove(&first)),
-                // One that is merged down a column gives its value to each of those rows.
-                Some(value) => {
-                    let below =
-                        rows.range(first..).map(|(row, _)| *row).take_while(|row| *row <= last);
-                    Vec::from_iter(below)
-                        .into_iter()
-                        .for_each(|row| slot(&mut rows, (row, column), value.clone()));
-                }
-                None => {}
+    }
+    let merges = match book {
+        Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(sheet)?,
+        Sheets::Ods(book) => open_document::merges(&book.worksheet_formula(sheet)?),
+        _ => Vec::new(),
+    };
+    for merged in merges {
+        let ((first, column), (last, end)) = (merged.start, merged.end);
+        let value =
+            rows.get(&first).and_then(|cells| cells.get(column.checked_sub(left)? as usize));
+        match value.cloned() {
+            // A cell across the whole sheet is the title of a section.
+            _ if column <= left && end >= right && left < right => drop(rows.remove(&first)),
+            // One that is merged down a column gives its value to each of those rows.
+            Some(value) => {
+                let below = rows.range(first..).map(|(row, _)| *row).take_while(|row| *row <= last);
+                Vec::from_iter(below)
+                    .into_iter()
+                    .for_each(|row| slot(&mut rows, (row, column), value.clone()));
             }
+            None => {}
         }
     }
     Ok(rows.into_iter().map(|(row, cells)| (row as usize + 1, cells)).collect())

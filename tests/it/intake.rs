@@ -146,6 +146,11 @@ fn another_code_page_is_not_read_as_the_western_one() {
         user.write("questions", encoding.encode(&text).0);
         run(&user, "seal", "questions", "").exits(2).says(encoding.name()).says("CSV UTF-8");
     }
+    let in_mac_roman = encoding_rs::MACINTOSH.encode("question;response\rWhere is Cádiz?;No").0;
+    for bytes in [&in_mac_roman[..], b"question;response\r\nIs ma\xa4ana free?;No"] {
+        user.write("questions", bytes);
+        run(&user, "seal", "questions", "").exits(2).says("Mac or DOS");
+    }
 }
 
 #[test]
@@ -199,9 +204,11 @@ fn a_workbook_is_read_as_it_is_shown() {
     assert_eq!(column(&items, "expected"), shown);
     assert_eq!(column(&items[..3], "group"), json!(["plain", "plain", null]));
 
-    let (ran, [items, ..]) = sealed(&user, "questions.ods", "");
-    assert_eq!(column(&items, "expected"), json!(["$4.50", "100%", "0.25", "2025-03-04", "17:30"]));
-    ran.says("merged down a column is read in its first row only");
+    let (_, [items, ..]) = sealed(&user, "questions.ods", "");
+    let shown =
+        json!(["$4.50", "100%", "0.25", "2025-03-04", "17:30", "4.7", "02134", "123456789012"]);
+    assert_eq!(column(&items, "expected"), shown);
+    assert_eq!(column(&items[..3], "group"), json!(["plain", "plain", null]));
 
     for (keys, cause) in [
         ("", "could each be meant"),
@@ -276,6 +283,16 @@ fn documents_are_sources_that_no_question_need_name() {
             .exits(2)
             .says("cannot run");
     }
+}
+
+#[test]
+fn a_page_that_a_browser_printed_keeps_its_words_whole() {
+    let user = with("Question,Response\nQ?,A");
+    let (_, [.., sources]) = sealed(&user, "questions", "sources = 'printed.pdf'");
+    assert_eq!(
+        sources[0]["text"],
+        "It costs $1,200. Refunds take 47 days. Transfers end on Tuesday."
+    );
 }
 
 #[test]

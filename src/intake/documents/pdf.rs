@@ -5,12 +5,15 @@ use std::panic::{self, UnwindSafe};
 use std::sync::Once;
 
 use counterfoil_format::text;
-use pdf_extract::{OutputError, PlainTextOutput};
+use pdf_extract::{Object, OutputError, PlainTextOutput};
 
 use super::{Document, Section, unwrapped};
 
 const LIGATURES: [(char, &str); 5] =
     [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
+
+/// How many widths of glyphs are written out in one file, which bounds the memory that they take.
+const MOST_WIDTHS: usize = 1 << 19;
 
 /// Also gives a note if some pages have no text.
 pub(super) fn read(bytes: &[u8]) -> Result<(Document, Option<String>), String> {
@@ -32,6 +35,7 @@ fn pages(bytes: &[u8]) -> Result<Vec<Section>, OutputError> {
     if pdf.is_encrypted() {
         pdf.decrypt("")?;
     }
+    list_widths(&mut pdf);
     let page = |number: u32| {
         let mut text = String::new();
         pdf_extract::output_doc_page(&pdf, &mut PlainTextOutput::new(&mut text), number)?;
@@ -40,6 +44,36 @@ fn pages(bytes: &[u8]) -> Result<Vec<Section>, OutputError> {
         Ok(Section { heading: None, page: Some(number as usize), text: unwrapped(&text) })
     };
     pdf.get_pages().into_keys().map(page).collect()
+}
+
+/// Lists each glyph's width in the fonts that give one for a range of glyphs, as a browser's do. The library
+/// misreads a range, and then takes the next kerned pair of letters for the gap between two words.
+fn list_widths(pdf: &mut pdf_extract::Document) {
+    let mut left = MOST_WIDTHS;
+    let mut listed = |font: &Object| {
+        let widths =
+            font.as_dict().ok().filter(|font| font.has(b"CIDSystemInfo"))?.get(b"W").ok()?;
+        let (mut rest, mut all) =
+            (&pdf.dereference(widths).ok()?.1.as_array().ok()?[..], Vec::new());
+        loop {
+            let (first, widths);
+            (first, widths, rest) = match rest {
+                [first, Object::Array(widths), rest @ ..] => (first, widths.clone(), rest),
+                [first, last, width, rest @ ..] => {
+                    let count = last.as_i64().ok()?.saturating_sub(first.as_i64().ok()?);
+                    (first, vec![width.clone(); left.min(usize::try_from(count).ok()? + 1)], rest)
+                }
+                _ => return Some(all),
+            };
+            left = left.checked_sub(widths.len())?;
+            all.extend([first.clone(), widths.into()]);
+        }
+    };
+    let fonts =
+        Vec::from_iter(pdf.objects.iter().filter_map(|(id, font)| Some((*id, listed(font)?))));
+    for (id, widths) in fonts {
+        pdf.get_dictionary_mut(id).into_iter().for_each(|font| font.set("W", widths.clone()));
+    }
 }
 
 /// The library panics at what it does not know. That is a fault of the file, so no panic is printed.
