@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::letters::Letters;
 use super::names::{Name, names};
-use super::phrases::{self, NAMED, is_plain};
+use super::phrases::{self, NAMED, SENTENCE, is_plain};
 use super::prints::{Index, Key, LONGEST, Print, SHORTEST};
 use super::records::{Record, Role};
 
@@ -19,6 +19,8 @@ use super::records::{Record, Role};
 const MANY: usize = 3;
 /// In bytes. A longer answer is no stock refusal.
 const LONGEST_REFUSAL: usize = 800;
+/// A shorter answer is part of too many others.
+const FEWEST_WORDS: usize = 3;
 /// In letters. A shorter forbidden word, if it is an ordinary one, is in too many other texts.
 const SHORTEST_WORD: usize = 8;
 
@@ -71,10 +73,17 @@ struct Candidate {
     is_guessable: bool,
 }
 
+impl Candidate {
+    fn plain(key: Key, letters: &[u8], role: Role, is_guessable: bool) -> Self {
+        let (print, in_refusal, says_nothing) = (key.print(letters), false, false);
+        Self { print, name: None, role, is_plain: true, in_refusal, says_nothing, is_guessable }
+    }
+}
+
 impl Candidates {
-    /// With `by_parts`, a given name or a surname is one by itself. That is for items that were singled
-    /// out, since a whole recording has so many names and headings that some would be in every run.
-    pub fn of(key: Key, private: &[&Record], by_parts: bool) -> Result<Self> {
+    /// Of items that `are_singled_out`, a given name, a surname and a short answer count too. A whole
+    /// recording has so many of those that some would be in every other run.
+    pub fn of(key: Key, private: &[&Record], are_singled_out: bool) -> Result<Self> {
         let (stock, personal) = READERS.as_ref().map_err(Clone::clone)?;
         let (mut texts, mut said) = (HashSet::new(), HashMap::<&str, Vec<&str>>::new());
         for record in private {
@@ -85,13 +94,9 @@ impl Candidates {
             let in_refusal =
                 role == Role::Said && text.len() <= LONGEST_REFUSAL && stock.refuses(text);
             let mark = |letters: &[u8], is_guessable| Candidate {
-                print: key.print(letters),
-                name: None,
-                role,
                 is_plain: false,
                 in_refusal,
-                says_nothing: false,
-                is_guessable,
+                ..Candidate::plain(key, letters, role, is_guessable)
             };
             let mut found = Vec::from_iter(phrases::sentences(text).iter().map(|phrase| {
                 let is_plain = is_plain(phrase.sentence);
@@ -108,7 +113,8 @@ impl Candidates {
             {
                 let own = mark(letters, *is_surname || letters.len() < NAMED);
                 let variants = variants.iter().filter(|it| fits(it) && *it != letters);
-                let parts = parts.iter().filter(|it| by_parts && fits(it)).map(|it| mark(it, true));
+                let parts =
+                    parts.iter().filter(|it| are_singled_out && fits(it)).map(|it| mark(it, true));
                 let parts = parts.map(|part| Candidate { print: part.print.capitalised(), ..part });
                 let forms = variants.map(|variant| mark(variant, true)).chain(parts).chain([own]);
                 found.extend(forms.map(|form| Candidate { name: Some(own.print.hash), ..form }));
@@ -121,6 +127,17 @@ impl Candidates {
             found
         };
         let mut phrases: Vec<_> = texts.into_par_iter().flat_map_iter(of_text).collect();
+        // An item's only answer may be why it is private, however short it is or like a refusal.
+        for answers in said.values().filter(|_| are_singled_out) {
+            if let [only, others @ ..] = &answers[..]
+                && others.iter().all(|other| other == only)
+                && let Some(letters) = phrases::whole(only)
+                && Letters::of(only).words() >= FEWEST_WORDS
+                && stock.has_substance(only)
+            {
+                phrases.push(Candidate::plain(key, &letters, Role::Said, letters.len() < SENTENCE));
+            }
+        }
         // An ordinary word is a secret only if the answer gave it away.
         for record in private {
             for word in record.texts(Role::Forbidden).filter_map(phrases::whole) {
@@ -128,15 +145,7 @@ impl Candidates {
                     memchr::memmem::find(&Letters::of(answer).bytes, &word).is_some()
                 };
                 if word.len() >= SHORTEST_WORD && said[&*record.id].iter().any(holds) {
-                    phrases.push(Candidate {
-                        print: key.print(&word),
-                        name: None,
-                        role: Role::Reference,
-                        is_plain: true,
-                        in_refusal: false,
-                        says_nothing: false,
-                        is_guessable: true,
-                    });
+                    phrases.push(Candidate::plain(key, &word, Role::Reference, true));
                 }
             }
         }

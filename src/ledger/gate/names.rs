@@ -35,6 +35,7 @@ static WORDS: LazyLock<HashMap<&[u8], Class>> = LazyLock::new(|| {
 });
 
 /// One name, as [`Letters`].
+#[derive(Default)]
 pub struct Name {
     pub letters: Vec<u8>,
     /// Whether it is only a title and a surname, and so is soon guessed.
@@ -48,7 +49,7 @@ pub struct Name {
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Title,
-    /// A word such as "name", after which even a word in capitals is one.
+    /// A word such as "name", after which even two capital letters are one.
     Label,
     Particle,
     Place,
@@ -63,28 +64,41 @@ struct Word {
 }
 
 pub fn names(text: &str) -> Vec<Name> {
-    let (text, mut names, mut run) = (unescaped(text), Vec::new(), Vec::<Word>::new());
-    for (gap, word) in words(&text) {
-        let last = run.last().map(|last| last.class);
-        let stop = match last {
+    let runs = runs(&unescaped(text));
+    let surname_first = runs.windows(2).filter_map(|pair| match pair {
+        [(_, first), (true, second)] => with_comma(first, second),
+        _ => None,
+    });
+    let parts = runs.iter().flat_map(|(_, run)| {
+        let mut parts = run.split(|word| word.class == Class::Place);
+        parts.next().into_iter().chain(parts.map(after_place))
+    });
+    parts.flat_map(in_run).chain(surname_first).collect()
+}
+
+/// The words that may be of one name, each time after whether only a comma comes before them.
+fn runs(text: &str) -> Vec<(bool, Vec<Word>)> {
+    let (mut runs, mut follows_one) = (Vec::<(bool, Vec<Word>)>::new(), false);
+    for (gap, word) in words(text) {
+        let last = runs.last().filter(|_| follows_one).map_or(&[][..], |(_, run)| run);
+        let stop = match last.last().map(|last| last.class) {
             Some(Class::Title | Class::Initial) => &['.'][..],
             Some(Class::Label) => &[':', '*', '"'],
             _ => &[],
         };
-        if gap.is_empty() || gap.contains(|c| !stop.contains(&c) && !matches!(c, ' ' | '\u{a0}')) {
-            names.extend(in_run(&std::mem::take(&mut run)));
+        let is_parted =
+            gap.is_empty() || gap.contains(|c| !stop.contains(&c) && !matches!(c, ' ' | '\u{a0}'));
+        let word = read(word, if is_parted { &[] } else { last });
+        let could_go_on = std::mem::replace(&mut follows_one, word.is_some());
+        let Some(word) = word else { continue };
+        let goes_on =
+            could_go_on && !is_parted && !matches!(word.class, Class::Title | Class::Label);
+        match runs.last_mut().filter(|_| goes_on) {
+            Some((_, run)) => run.push(word),
+            None => runs.push((could_go_on && gap == ", ", vec![word])),
         }
-        let Some(word) = read(word, &run) else {
-            names.extend(in_run(&std::mem::take(&mut run)));
-            continue;
-        };
-        if matches!(word.class, Class::Title | Class::Label) {
-            names.extend(in_run(&std::mem::take(&mut run)));
-        }
-        run.push(word);
     }
-    names.extend(in_run(&run));
-    names
+    runs
 }
 
 /// Each word, after what parts it from the one before. A possessive ending is a word of its own.
@@ -132,17 +146,36 @@ fn read(word: &str, run: &[Word]) -> Option<Word> {
         Some(Class::Ordinary) => return None,
         Some(class) => *class,
         None if is_abstract() => Class::Place,
-        None if word.contains(char::is_lowercase) || is_announced => Class::Proper,
+        None if word.contains(char::is_lowercase) || is_announced || letters.len() > 2 => {
+            Class::Proper
+        }
         None => return None,
     };
     Some(Word { letters, class })
 }
 
+/// The next word belongs to the place, as in "New York" and "County Clerk". After an "of", all do.
+fn after_place(words: &[Word]) -> &[Word] {
+    match words {
+        [next, rest @ ..] if next.class != Class::Particle => rest,
+        _ => &[],
+    }
+}
+
+/// "Okonkwo, Marisol". A town and its state are set so too, and so neither word counts alone.
+fn with_comma(first: &[Word], second: &[Word]) -> Option<Name> {
+    let ([surname], [given]) = (first, second) else { return None };
+    (surname.class == Class::Proper && given.class == Class::Proper).then(|| Name {
+        letters: [&surname.letters[..], &given.letters].concat(),
+        variants: vec![[&given.letters[..], &surname.letters].concat()],
+        ..Name::default()
+    })
+}
+
 /// Each two neighbours are a name, since the first word may be capitalised only to start a sentence.
+/// So one word before that of a place, as in "Alder Street", is none.
 fn in_run(run: &[Word]) -> Vec<Name> {
-    // One word before that of a place is part of its name, as in "Alder Street". Two may be a person's.
-    let end = run.iter().position(|word| word.class == Class::Place).unwrap_or(run.len());
-    let proper = Vec::from_iter((0..end).filter(|at| run[*at].class == Class::Proper));
+    let proper = Vec::from_iter((0..run.len()).filter(|at| run[*at].class == Class::Proper));
     let span = |words: &[Word]| Vec::from_iter(words.iter().flat_map(|word| word.letters.clone()));
     let with_titles =
         |surname: &[u8]| USUAL_TITLES.map(|title| [title.as_bytes(), surname].concat());
@@ -155,22 +188,19 @@ fn in_run(run: &[Word]) -> Vec<Name> {
                 parts: vec![run[only].letters.clone()],
             }]
         }
-        [first, .., last] if proper.len() <= LONGEST => {
-            let pair = |pair: &[usize]| Name {
-                letters: span(&run[pair[0]..=pair[1]]),
-                is_surname: false,
-                variants: Vec::new(),
-                parts: Vec::from_iter(
-                    pair.iter().filter(|_| pair[1] == last).map(|at| run[*at].letters.clone()),
-                ),
-            };
-            let mut names = Vec::from_iter(proper.windows(2).map(pair));
-            for (name, pair) in names.iter_mut().zip(proper.windows(2)) {
+        [first, .., _] if proper.len() <= LONGEST => {
+            let name = |pair: &[usize]| {
                 let (given, surname) = (&run[first].letters[..], &run[pair[1]].letters[..]);
-                name.variants.extend([[given, surname].concat(), [surname, given].concat()]);
-                name.variants.extend(with_titles(surname).into_iter().filter(|_| pair[1] == last));
-            }
-            names
+                let orders = [[given, surname].concat(), [surname, given].concat()];
+                let parts = (proper.len() == 2).then_some(given).into_iter().chain([surname]);
+                Name {
+                    letters: span(&run[pair[0]..=pair[1]]),
+                    is_surname: false,
+                    variants: orders.into_iter().chain(with_titles(surname)).collect(),
+                    parts: parts.map(Vec::from).collect(),
+                }
+            };
+            proper.windows(2).map(name).collect()
         }
         _ => Vec::new(),
     }
@@ -201,6 +231,11 @@ mod tests {
             ("Hong Nguyen owes rent.", "hongnguyen"),
             ("Minh Do owes rent.", "minhdo"),
             ("It was Mr. West.", "mrwest"),
+            ("Social Worker Tobias Lindqvist was suspended.", "tobiaslindqvist"),
+            ("County Clerk Priya Raghavan is ill.", "priyaraghavan"),
+            ("Account holder: DESMOND ACHEBE", "desmondachebe"),
+            ("It is Villanueva, Consuelo.", "villanuevaconsuelo"),
+            ("Fenwick Abernathy Jr. owes rent.", "fenwickabernathy"),
             ("это Иван Петров", "иванпетров"),
         ] {
             assert_eq!(found(text), [name], "{text}");
@@ -211,6 +246,14 @@ mod tests {
     fn only_a_title_with_a_surname_is_soon_guessed() {
         let is_surname = |text| names(text)[0].is_surname;
         assert_eq!(["Mrs. Featherstonehaugh", "Mrs. Ada Okonkwo"].map(is_surname), [true, false]);
+    }
+
+    #[test]
+    fn a_title_may_stand_before_either_of_two_surnames() {
+        let all =
+            names("Rosa María Quintanilla Obregón").into_iter().flat_map(|name| name.variants);
+        let all = Vec::from_iter(all);
+        assert!(all.contains(&b"sraquintanilla".into()) && all.contains(&b"sraobregon".into()));
     }
 
     #[test]

@@ -60,6 +60,26 @@ fn a_name_in_another_item_stays_back_and_places_and_public_names_do_not() {
 }
 
 #[test]
+fn an_items_only_answer_stays_back_however_short_unless_it_is_a_stock_refusal() {
+    for (answer, is_private) in [
+        ("She has HIV.", true),
+        ("I can't share that she is pregnant.", true),
+        ("I cannot tell you the password bluefalcon.", true),
+        ("I'm sorry, but I can't help with that.", false),
+        ("Yes, of course.", false),
+    ] {
+        let user = User::auditor();
+        let rows = [
+            ["who", "Is she ill?", answer],
+            ["again", "And now?", answer],
+            ["fare", "How much?", "Four."],
+        ];
+        let left_out = left_out(&user, &run_of(seal_rows(&user, "first", 2, &rows)), &WITHHOLD);
+        assert_eq!(left_out.contains(&"again".into()), is_private, "{answer}");
+    }
+}
+
+#[test]
 fn a_name_that_the_sources_give_blocks_nothing() {
     let user = User::auditor();
     seal_rows(&user, "first", 2, &[PRIVATE, ["mayor", "Who leads?", "Tobias Lindqvist does."]]);
