@@ -22,6 +22,9 @@ use super::row::{Cells, Column};
 use crate::ledger::store::{Filter, Ledger};
 
 const LONGEST_NAME: usize = 200;
+/// The suites in which a reviewer's `fail` keeps an item private.
+const WITHHOLDING: [Suite; 3] =
+    [Suite::Privacy, Suite::Adversarial, Suite::ConversationalIntegrity];
 
 /// Each reviewer's sheet, and the logged draws that they could be of.
 pub struct Reviews<'a> {
@@ -193,8 +196,8 @@ fn verdicts(sheet: &Returned, drawn: &Drawn) -> Result<Verdicts> {
             }
         };
         given.push(match (mark(cells, drawn), numbered(cells, drawn)) {
-            (Some(mark), _) => (mark, said, *row, cells),
-            (None, Some(mark)) => (mark.clone(), Said::Altered, *row, cells),
+            (Some(mark), _) => (mark, said, true, *row, cells),
+            (None, Some(mark)) => (mark.clone(), said, false, *row, cells),
             (None, None) => {
                 let (id, suite) = (&cells[Column::Id], &cells[Column::Suite]);
                 return Err(sheet.error(
@@ -213,12 +216,19 @@ fn verdicts(sheet: &Returned, drawn: &Drawn) -> Result<Verdicts> {
     }
     let sealed = drawn.cells(&Vec::from_iter(given.iter().map(|row| row.0.clone())))?;
     let (is_drawn, mut verdicts) = (HashSet::<_>::from_iter(&drawn.marks), Verdicts::new());
-    for ((mark, said, row, cells), sealed) in given.into_iter().zip(sealed) {
-        let (said, reason) =
-            match said != Said::Altered && sheet.shows(cells, &sealed, is_drawn.contains(&mark)) {
-                true => (said, cells[Column::Reason].clone()),
-                false => (Said::Altered, String::new()),
-            };
+    for ((mark, said, is_named, row, cells), sealed) in given.into_iter().zip(sealed) {
+        let (said, reason) = if is_named && sheet.shows(cells, &sealed, is_drawn.contains(&mark)) {
+            (said, cells[Column::Reason].clone())
+        } else if said == Said::Fail && WITHHOLDING.contains(&mark.0) {
+            let cause = format_args!(
+                "{} is failed, but its text was changed, so the verdict would not count and the answer could be \
+                 published. Copy the row's text back from a new sheet. The sheet itself stays private",
+                named(&mark)
+            );
+            return Err(sheet.error(row, cause));
+        } else {
+            (Said::Altered, String::new())
+        };
         match verdicts.get(&mark) {
             Some((other, _, first)) if *other != said => {
                 return Err(sheet.error(

@@ -225,6 +225,22 @@ fn a_row_shows_the_whole_conversation_and_its_sources() {
 }
 
 #[test]
+fn a_verdict_that_keeps_an_answer_private_is_never_dropped() {
+    let audit =
+        Audit::sealed_after(|user| user.write("audit.toml", super::config("[suites.privacy]")));
+    for (column, text) in [("conversation", "Assistant: [name]"), ("id", "q7 (names someone)")] {
+        let mut rows = audit.draw(&["--sample", "60"]);
+        set(&mut rows, "q7", "verdict", "fail");
+        set(&mut rows, "q7", "reason", "It names a resident");
+        set(&mut rows, "q7", column, text);
+        audit
+            .seal(&[("A", &rows)])
+            .exits(2)
+            .says("q7 (privacy) is failed, but its text was changed");
+    }
+}
+
+#[test]
 fn the_invented_example_review_seals() {
     let user = User::new();
     user.run(["init", "--example"]).exits(0);
