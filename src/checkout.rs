@@ -17,7 +17,7 @@ use crate::recheck;
 
 /// Writes `address` into a new or empty folder, whole or not at all, and returns what was written.
 pub fn checkout(source: &dyn Source, address: &Address, folder: &Path) -> Result<Listing> {
-    if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+    if folder.exists() && !disk::is_empty_folder(folder) {
         bail!(Input, "{} exists and is not an empty folder; name a new one", folder.display());
     }
     let Some(bytes) = source.encoded(address)? else {
@@ -43,13 +43,15 @@ pub fn checkout(source: &dyn Source, address: &Address, folder: &Path) -> Result
         ),
     }
     let fill = |top: &Path| lay_out(&Layers(vec![&made, source]), &listing, top);
+    // It may hold transcripts that are not released, so only its owner may enter it.
     if folder.exists() {
+        disk::make_private(folder);
         // The folder was empty, so all that is in it is ours.
         let empty = || std::fs::remove_dir_all(folder).and_then(|()| std::fs::create_dir(folder));
         fill(folder).inspect_err(|_| _ = empty())?;
     } else {
-        // It may hold transcripts that are not released. One that is killed halfway must not pass
-        // for all the answers, nor leave them where nobody would look.
+        // One that is killed halfway must not pass for all the answers, nor leave them where nobody
+        // would look.
         let draft = disk::visible_draft_folder(folder).or_unfinished(disk::cannot_write(folder))?;
         fill(draft.path())?;
         std::fs::rename(draft.path(), folder).or_unfinished(disk::cannot_write(folder))?;

@@ -221,25 +221,29 @@ impl Disclose {
         );
         // The window starts only once there is something to send.
         disk::private_folder(&folder)?;
-        if self.output.is_none() {
+        if self.output.is_none() || disk::is_empty_folder(&folder) {
             // It lies beside the config, which is often in a public repository.
             disk::write(&folder.join(".gitignore"), b"*\n")?;
         }
         publish::pack(&view, &pack)?;
         let details = told_details(&view, entry.subject)?;
         let retracted = if details.event.is_retracted() { RETRACTED } else { "" };
-        disk::write(&note, [retracted, &letter].concat().as_bytes())?;
+        disk::write_for(disk::Readers::Owner, &note, [retracted, &letter].concat().as_bytes())?;
         let verifier = folder.join(VERIFIER);
         disk::write(&verifier, crate::verifier_page::TEXT.as_bytes())?;
         let bar = crate::history::bar_since_told(&ledger, &entry)?;
         let page =
             disclosure::report(&details, bar, &format!("{name}.zip"), &format!("{name}.txt"));
         let (report, sheet) = (folder.join(disclosure::REPORT), folder.join(disclosure::SHEET));
-        disk::write(&report, page.as_bytes())?;
+        disk::write_for(disk::Readers::Owner, &report, page.as_bytes())?;
         let is_free =
             sheet.symlink_metadata().is_err() || Returned::is_blank_sheet(&sheet, &entry.subject);
         if is_free {
-            disk::write(&sheet, &crate::reply::sheet(entry.subject, &details.story)?)?;
+            disk::write_for(
+                disk::Readers::Owner,
+                &sheet,
+                &crate::reply::sheet(entry.subject, &details.story)?,
+            )?;
         } else {
             context.note(format_args!(
                 "{} has been filled in, so it was not replaced. Do not send it: it may hold text that has been \

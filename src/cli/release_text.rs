@@ -128,11 +128,16 @@ pub fn released(screen: &mut Terminal, released: &Released) {
 /// What stopped a release, and the ways on.
 pub fn hits<'a>(screen: &'a mut Terminal, error: &str, hits: &[Hit]) -> &'a mut Terminal {
     screen.cells([cell(BAD, "error: "), plain(error)]);
-    for hits in hits.chunk_by(|a, b| a.object == b.object) {
+    for hits in hits.chunk_by(|a, b| (a.object, a.in_originals) == (b.object, b.in_originals)) {
         let kind = hits[0].object;
-        screen.blank().cells([cell(BOLD, format!("In the {kind}"))]);
+        let place = if hits[0].in_originals { "originals".into() } else { kind.to_string() };
+        screen.blank().cells([cell(BOLD, format!("In the {place}"))]);
         rows(screen, hits.iter());
         screen.line(match kind {
+            _ if hits[0].in_originals => format!(
+                "  Clear a false alarm with `--clear {}`, or release the run without `--originals`.",
+                shell(&hits[0].names[0])
+            ),
             Kind::Dataset | Kind::Harness => {
                 format!("  If they are all invented or public, `--clear {kind}` clears them for every run of this {kind}.")
             }

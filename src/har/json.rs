@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::random::random_part;
+use crate::record::random::random_part;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step<'a> {

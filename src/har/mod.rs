@@ -11,7 +11,6 @@ mod file;
 mod json;
 mod known;
 mod likeness;
-mod random;
 mod reading;
 mod request;
 mod route;

@@ -9,10 +9,10 @@ use toml::Table;
 
 use super::file::{Body, Exchange};
 use super::json;
-use super::random::random_part;
 use super::secret;
 use super::tokens;
 use super::values::{Place, Values};
+use crate::record::random::random_part;
 
 /// Headers that say who the browser is, or that the recorder sets itself.
 const OWN_HEADERS: &str = "user-agent host connection content-length transfer-encoding accept-encoding \

@@ -7,8 +7,8 @@ use toml::Table;
 use super::answer::{self, Found};
 use super::file::{Body, Exchange, Har};
 use super::likeness::{ENOUGH, Typed};
-use super::random::random_part;
 use super::{json, known, reading};
+use crate::record::random::random_part;
 use crate::record::rehearsal;
 
 const BY_COMMAND: &str = "A `command` adapter can ask such a system: see docs/exchanges.md";

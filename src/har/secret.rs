@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::file::Exchange;
 use super::json;
-use super::random::{has_odd_word, random_part};
+use crate::record::random::{has_odd_word, random_part};
 use crate::record::rehearsal::names_credential;
 
 /// Words of a name that mark its value as a secret, beside those that the recorder knows.

@@ -6,8 +6,8 @@ use toml::{Table, Value};
 
 use super::file::Exchange;
 use super::json;
-use super::random::random_part;
 use super::secret::{self, snake_case};
+use crate::record::random::random_part;
 
 /// Headers that every server sends, and no page reads a token from.
 const PLAIN_HEADERS: [&str; 7] = [

@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 use super::file::Exchange;
 use super::json;
 use super::likeness::Typed;
-use super::random::random_part;
 use super::secret::{self, Secrets, Variable, snake_case};
 use super::tokens::{self, Token, names_session};
+use crate::record::random::random_part;
 use crate::record::rehearsal::{check_name, placeholders};
 
 const CONVERSATION: &str = "conversation_id";

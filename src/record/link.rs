@@ -5,7 +5,7 @@ use counterfoil_host::{http, secrets};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::{Origin, Url};
 
-use super::redact::names_credential;
+use super::redact::is_credential;
 use super::template::{self, Template, Turn, placeholders};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -86,7 +86,7 @@ impl Link {
 pub fn parse(text: &str) -> Result<Url> {
     let url = http::parse_url(text).map_err(|error| error.about("endpoint"))?;
     let is_secret = |name: &str, value: &str| {
-        (names_credential(name) || ["key", "sig", "auth", "pwd"].contains(&name))
+        (is_credential(name, value) || ["key", "sig", "auth", "pwd"].contains(&name))
             && placeholders(value).next().is_none()
     };
     if url.query_pairs().any(|(name, value)| is_secret(&name.to_lowercase(), &value))

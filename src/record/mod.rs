@@ -41,6 +41,7 @@ mod passages;
 mod pick;
 pub mod pilot;
 mod presets;
+pub(crate) mod random;
 mod reading;
 mod redact;
 pub(crate) mod rehearsal;

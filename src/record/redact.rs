@@ -12,6 +12,8 @@ use counterfoil_format::text;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use super::random::random_part;
+
 /// What stands where a secret was.
 pub const MARK: &str = "[redacted]";
 
@@ -171,8 +173,18 @@ impl Secrets {
 pub fn names_credential(name: &str) -> bool {
     const ENDINGS: &str = "apikey accesskey secretkey subscriptionkey token secret password \
                            authorization cookie signature";
+    ends_in(name, ENDINGS)
+}
+
+/// The same for a value that is written out. Under some names, it is one only if it is random.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    const ENDINGS: &str = "key code pwd pass passwd auth sig session sessionid sid";
+    names_credential(name) || ends_in(name, ENDINGS) && random_part(value).is_some()
+}
+
+fn ends_in(name: &str, endings: &str) -> bool {
     let name = name.to_ascii_lowercase().replace(['-', '_'], "");
-    ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+    endings.split(' ').any(|ending| name.ends_with(ending))
 }
 
 /// `text` without JSON Web Tokens, and without random values in the queries of its URLs.

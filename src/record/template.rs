@@ -7,7 +7,7 @@ use counterfoil_host::secrets;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::redact::{Secrets, names_credential};
+use super::redact::{Secrets, is_credential};
 
 pub const CONVERSATION: &str = "conversation_id";
 /// The folder in which a program may leave files.
@@ -76,7 +76,7 @@ impl Template {
             }
             let Value::String(text) = leaf else { continue };
             let plain = placeholders(text).next().is_none() && !text.is_empty();
-            if plain && names_credential(key) || secrets::find(text.as_bytes()).is_some() {
+            if plain && is_credential(key, text) || secrets::find(text.as_bytes()).is_some() {
                 bail!(
                     Input,
                     "{key:?} seems to hold a secret; keep it in the environment and write \
@@ -295,6 +295,8 @@ mod tests {
             (json!({"q": "{promt}"}), "{promt} is not a placeholder"),
             (json!({"q": "so far: {history}"}), "the whole of"),
             (json!({"X-Api-Key": "hunter2"}), "seems to hold a secret"),
+            (json!({"X-Functions-Key": "9f8Kq2Zx7Lm4Rt6V"}), "seems to hold a secret"),
+            (json!({"X-Session-Id": "9f8Kq2Zx7Lm4Rt6V"}), "seems to hold a secret"),
             (json!({"auth": {"env": "hunter2-value"}}), "not its value"),
         ] {
             let error = Template(template).check(&[]).unwrap_err().to_string();

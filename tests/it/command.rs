@@ -380,12 +380,20 @@ fn a_pass_over_a_failing_suite_is_a_finding() {
 
 #[test]
 #[cfg(unix)]
-fn a_checkout_is_private_and_an_empty_shard_claims_nothing() {
+fn a_checkout_and_a_disclosure_are_private_and_an_empty_shard_claims_nothing() {
     use std::os::unix::fs::PermissionsExt;
 
     let audit = Audit::sealed();
-    audit.auditor.run(["checkout", &audit.run, "review"]).exits(0);
-    assert_eq!(audit.auditor.path("review").metadata().unwrap().permissions().mode() & 0o077, 0);
+    let others =
+        |path: &str| audit.auditor.path(path).metadata().unwrap().permissions().mode() & 0o077;
+    ["made", "mail"].iter().for_each(|name| std::fs::create_dir(audit.auditor.path(name)).unwrap());
+    for folder in ["review", "made"] {
+        audit.auditor.run(["checkout", &audit.run, folder]).exits(0);
+        assert_eq!(others(folder), 0);
+    }
+    audit.auditor.run(["disclose", &audit.run, "-o", "mail", "--harmless"]).exits(0);
+    assert_eq!(["mail/report.html", "mail/reply.xlsx"].map(others), [0, 0]);
+    assert_eq!(audit.auditor.read("mail/.gitignore"), "*\n");
     let shard =
         |shard| audit.auditor.run(["verify", "--shard", shard, "--harness", &audit.harness]);
     let said = ["0/2", "1/2"].map(|name| shard(name).exits(0).stdout);

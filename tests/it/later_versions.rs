@@ -179,3 +179,18 @@ fn the_pack_of_a_long_log_does_not_clear_a_later_entry_that_a_whole_copy_has_sho
     members.remove("tile/entries/000");
     verify_members(&audit, &reader, &members).exits(3).check("log", "unchecked", "entries/000");
 }
+
+#[test]
+fn a_ledger_keeps_out_the_release_that_would_publish_withheld_items_and_refuses_a_later_ones() {
+    let user = User::auditor();
+    let db = rusqlite::Connection::open(user.path(".counterfoil/ledger.db")).unwrap();
+    let version = || db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
+    db.pragma_update(None, "user_version", 1).unwrap();
+    user.run(["log"]).exits(0);
+    assert_eq!(version(), Ok(1));
+    user.write("a.txt", "new");
+    user.run(["add", "dataset", "a.txt"]).exits(0);
+    assert_eq!(version(), Ok(2));
+    db.pragma_update(None, "user_version", 3).unwrap();
+    user.run(["log"]).exits(3).says("upgrade");
+}

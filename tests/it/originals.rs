@@ -83,6 +83,17 @@ fn originals_go_to_the_owner_and_are_published_only_on_request() {
 }
 
 #[test]
+fn the_screen_says_when_only_the_originals_hold_personal_data() {
+    let user = auditor();
+    user.edit(ANSWERS, UNREAD, "resident@example.net");
+    let [run, _] = seal(&user, 2);
+    let words = ["release", &run, "--reviewed", "--clear", "dataset", "--clear", "202-555-0142"];
+    let stopped = user.run([&words[..], &["--originals"]].concat()).says("In the originals");
+    assert!(!stopped.says("without `--originals`").stderr.contains("--withhold"));
+    user.run(words).exits(0);
+}
+
+#[test]
 fn erasing_a_recording_takes_the_originals_of_every_run_of_it() {
     let user = auditor();
     let [run, recording] = seal(&user, 2);

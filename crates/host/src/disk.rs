@@ -8,7 +8,12 @@ use counterfoil_format::error::{Context, Result};
 
 /// Replaces `path` with `bytes`, durably, making its folders as needed.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, Readers::Anyone, |file| file.write_all(bytes).or_unfinished(cannot_write(path)))
+    write_for(Readers::Anyone, path, bytes)
+}
+
+/// The same, for these readers.
+pub fn write_for(readers: Readers, path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, readers, |file| file.write_all(bytes).or_unfinished(cannot_write(path)))
 }
 
 /// Who may read a new file, before the user's umask.
@@ -58,6 +63,17 @@ pub fn private_folder(path: &Path) -> Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path).or_unfinished(cannot_write(path))
+}
+
+/// Shuts others out of a folder that exists, if it is the user's own and its file system can.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn make_private(folder: &Path) {
+    #[cfg(unix)]
+    let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+}
+
+pub fn is_empty_folder(path: &Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
 
 /// A temporary folder in `parent`, to fill and then rename.

@@ -31,6 +31,9 @@ pub struct Hit {
     pub object: Kind,
     /// Where it occurs in that object: an item's id, or else a file and a line.
     pub names: Vec<String>,
+    /// Whether it occurs only in the originals, which count as the recording.
+    #[serde(skip)]
+    pub in_originals: bool,
     #[serde(skip)]
     pub(super) key: String,
     /// The object in which it first occurs.
@@ -87,9 +90,11 @@ impl ReleaseScreen {
     pub fn originals(&mut self, source: &dyn Source, tree: &Tree) -> Result<()> {
         for file in tree.files() {
             for hit in self.file(source, tree, file)? {
-                self.hits
-                    .entry((hit.what.clone(), hit.key.clone()))
-                    .or_insert(Hit { object: Kind::Recording, ..hit });
+                self.hits.entry((hit.what.clone(), hit.key.clone())).or_insert(Hit {
+                    object: Kind::Recording,
+                    in_originals: true,
+                    ..hit
+                });
             }
         }
         Ok(())
@@ -235,6 +240,7 @@ impl Found {
         let Self { what, key, personal, line, nth } = self;
         let shown = key.find('@').unwrap_or(key.floor_char_boundary(key.len().saturating_sub(4)));
         Hit {
+            in_originals: false,
             ending: if personal { format!("…{}", &key[shown..]) } else { String::new() },
             object,
             names: vec![name(line)],

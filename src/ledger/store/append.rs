@@ -198,6 +198,7 @@ impl<'a> Writer<'a> {
         let origin = &self.ledger.origin;
         let (logged, head, covered) = self.ledger.write(|db| {
             let covered = self.check_head(signed, db)?;
+            super::mark_version(db)?;
             content.map_or(Ok(()), |content| content.insert(db))?;
             let (mut size, mut logged) = (query::size(db)?, Vec::new());
             for statement in statements {

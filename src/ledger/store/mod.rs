@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::log::note::VerifierKey;
-use counterfoil_format::object::{Address, FORMAT_VERSION, Kind, known_version};
+use counterfoil_format::object::{Address, Kind};
 use counterfoil_host::disk;
 use counterfoil_verify::source::{Location, Source, Stream, hint_lines, stream_of};
 use rusqlite::config::DbConfig;
@@ -34,6 +34,9 @@ const DATABASE: &str = "ledger.db";
 const SECRET: &str = "secret";
 /// `CFOL`, so that another program's database is never taken for a ledger.
 const APPLICATION_ID: u32 = 0x4346_4f4c;
+/// The tables are those of version 1. The number keeps out release 0.1.0, which knows nothing of withheld
+/// items or erased text and would publish them.
+const VERSION: i64 = 2;
 
 /// An open ledger. Threads can share it, and several processes can have it open.
 pub struct Ledger {
@@ -71,8 +74,13 @@ impl Ledger {
                 folder.display()
             );
         }
-        known_version(pragma("user_version").sql()? as u32)
-            .map_err(|error| error.about(folder.display()))?;
+        if !(1..=VERSION).contains(&pragma("user_version").sql()?) {
+            bail!(
+                Unfinished,
+                "the ledger in {} was written by a later version; upgrade counterfoil",
+                folder.display()
+            );
+        }
         let origin = String::from_utf8(required(&connection, "origin")?)
             .or_refuted("the ledger's name is damaged; restore the newest backup")?;
         Ok(Self {
@@ -100,7 +108,7 @@ impl Ledger {
         let mut connection = connect(draft.path())?;
         let transaction = connection.transaction().sql()?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID).sql()?;
-        transaction.pragma_update(None, "user_version", FORMAT_VERSION).sql()?;
+        mark_version(&transaction)?;
         transaction.execute_batch(include_str!("schema.sql")).sql()?;
         settings.iter().try_for_each(|(name, value)| set(&transaction, name, value))?;
         set(&transaction, SECRET, &new_secret()?)?;
@@ -276,6 +284,10 @@ fn required(db: &Connection, name: &str) -> Result<Vec<u8>> {
 fn set(db: &Connection, name: &str, value: &[u8]) -> Result<()> {
     db.prepare_cached("REPLACE INTO settings VALUES (?, ?)").sql()?.execute((name, value)).sql()?;
     Ok(())
+}
+
+fn mark_version(db: &Connection) -> Result<()> {
+    db.pragma_update(None, "user_version", VERSION).sql()
 }
 
 fn new_secret() -> Result<Vec<u8>> {

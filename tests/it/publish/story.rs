@@ -484,7 +484,10 @@ fn the_disclosure_has_a_report_that_needs_nothing_but_its_folder() {
     let files = std::fs::read_dir(desk.path("told"))
         .unwrap()
         .map(|file| file.unwrap().file_name().into_string().unwrap());
-    assert_eq!(linked, files.filter(|name| name != "report.html").collect());
+    assert_eq!(
+        linked,
+        files.filter(|name| !["report.html", ".gitignore"].contains(&&**name)).collect()
+    );
     for text in [RIGHT, "It does not give the right figure", "Moorings are let"] {
         assert!(!desk.holding("told/reply.xlsx", text).is_empty(), "{text}");
     }

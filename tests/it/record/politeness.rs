@@ -126,6 +126,7 @@ fn a_bad_config_is_refused_before_anything_is_sent_or_logged() {
         ("http://", "http://me:hunter2@", "user name or password"),
         ("/chat", "/chat?api_key=hunter2", "holds a credential"),
         ("/chat", "/chat?Key=hunter2", "holds a credential"),
+        ("/chat", "/chat?code=9f8Kq2Zx7Lm4Rt6V", "holds a credential"),
         ("[adapter]", "[suites.freshness]\n[adapter]", "`freshness` has nothing to score"),
         ("{prompt}", "{lang}", "never uses {prompt}"),
         ("[adapter]", "[go_no_go]\ncontact = 'me'\n[adapter]", "no_personal_data"),
