@@ -5,6 +5,7 @@ mod attest;
 mod audit;
 mod compare;
 mod context;
+mod disclose;
 mod forms;
 mod gate_text;
 mod grade;
@@ -84,6 +85,7 @@ enum Command {
     History(history::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
+    Disclose(disclose::Disclose),
     #[command(flatten)]
     Release(release::Command),
     #[command(flatten)]
@@ -141,6 +143,7 @@ impl Command {
             Self::Compare(command) => command.run(context),
             Self::History(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
+            Self::Disclose(command) => command.run(context).map(|()| 0),
             Self::Release(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Witness(command) => command.run(context),

@@ -7,6 +7,7 @@ mod cells;
 mod columns;
 mod config_keys;
 mod documents;
+mod encoding;
 mod locate;
 mod number_format;
 mod open_document;

@@ -9,17 +9,15 @@ use regex::{Captures, Regex};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-/// The most that a workbook's parts may unzip to.
-pub const MAX_UNZIPPED: u64 = 1 << 30;
 /// The part that holds the cells.
 pub const CONTENT: &str = "content.xml";
 /// Starts the formula that is given to a merged cell, before how many rows and columns it has.
 const MERGED: &str = "merged ";
 
-/// `None` for any other kind of file.
-pub fn as_shown(mut zip: ZipArchive<Cursor<&[u8]>>) -> Option<Vec<u8>> {
+/// Reads at most `limit` bytes of cells. `None` for any other kind of file.
+pub fn as_shown(mut zip: ZipArchive<Cursor<&[u8]>>, limit: u64) -> Option<Vec<u8>> {
     let mut content = String::new();
-    zip.by_name(CONTENT).ok()?.take(MAX_UNZIPPED).read_to_string(&mut content).ok()?;
+    zip.by_name(CONTENT).ok()?.take(limit).read_to_string(&mut content).ok()?;
     let cell = r"(<table:table-cell [^>]*)(>\s*<(?:office:annotation|text:p>([^<]*)|text:p))";
     let content = Regex::new(cell).ok()?.replace_all(&content, |cell: &Captures| {
         let tag = with_text_for_value(&cell[1], cell.get(3).map(|shown| shown.as_str()));

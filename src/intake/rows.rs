@@ -15,11 +15,12 @@ use super::answers::Answers;
 use super::cells;
 use super::columns::{Hints, Role};
 use super::documents;
+use super::encoding::decode;
 use super::locate::{Loaded, Loose};
 use super::questions::{Defaults, Questions};
 use super::records;
 use super::sources::{References, Sources};
-use super::table::{self, Table};
+use super::table::Table;
 
 const QUESTIONS: (Kind, &str) = (Kind::Dataset, "questions");
 const RESPONSES: (Kind, &str) = (Kind::Recording, "responses");
@@ -86,7 +87,7 @@ impl Intake<'_> {
             )?);
         }
         if let Some(page) = loose.interface.as_deref().map(Loaded::read).transpose()? {
-            let (html, note) = table::decode(page.file())?;
+            let (html, note) = decode(page.file())?;
             self.stage.notes.extend(note);
             files.push(self.stage.file_from(
                 &page.path,

@@ -3,28 +3,20 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use counterfoil_format::error::{Result, bail};
 use counterfoil_format::text;
 use counterfoil_rules::evidence::File;
 use counterfoil_rules::json;
 use counterfoil_rules::v1::evidence::{csv_rows, trim};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use rayon::prelude::*;
 use serde_json::{Map, Value};
 
+use super::encoding::decode;
 use super::shelf::BATCH;
 use super::workbook::{self, Grid};
 
 /// How many rows of titles and notes may stand above a spreadsheet's header.
 const TITLE_ROWS: usize = 20;
-/// How much text shows its encoding, from the first letter that is not ASCII.
-const ENCODING_SAMPLE: usize = 4 << 10;
-/// With fewer letters that are not ASCII, Spanish is often taken for Polish.
-const TELLING_LETTERS: usize = 8;
-/// Common accented letters in Mac Roman or DOS, which no word in Windows-1252 has inside it.
-const NO_LETTERS: &[u8] = b"\x81\x82\x87\x88\x89\x8b\x8d\x8e\x8f\x90\x9f\xa1\xa2\xa3\xa4";
-const SAVE_AS_UTF8: &str = "save it as UTF-8 (in a spreadsheet, \"CSV UTF-8\")";
 /// The keys under which tools nest a record's fields, and those under which they list records.
 const NESTED: [&str; 5] = ["inputs", "outputs", "reference_outputs", "metadata", "vars"];
 const LISTS: [&str; 7] =
@@ -81,47 +73,6 @@ pub struct Wanted<'a> {
     /// The essential heading, in words.
     pub essential: &'a str,
     pub sheet: Option<&'a str>,
-}
-
-/// A file's text, and a note if it was not UTF-8.
-pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
-    let sample = &file.bytes[Encoding::ascii_valid_up_to(file.bytes).saturating_sub(8)..];
-    let sample = &sample[..sample.len().min(ENCODING_SAMPLE)];
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, sample.len() < ENCODING_SAMPLE);
-    // A short text fits several encodings, and a Western domain makes the detector prefer Windows-1252.
-    let [western, likeliest] =
-        [Some(&b"es"[..]), None].map(|domain| detector.guess(domain, Utf8Detection::Allow));
-    let (text, encoding, is_damaged) = western.decode(file.bytes);
-    let name = text::line(file.name);
-    let letters = sample.iter().filter(|byte| !byte.is_ascii()).count();
-    if encoding == western && likeliest != western && letters >= TELLING_LETTERS {
-        bail!(
-            Input,
-            "{name}: this could be text in {} or in {}; {SAVE_AS_UTF8}",
-            likeliest.name(),
-            western.name()
-        );
-    }
-    let is_misread = |three: &[u8]| {
-        three[0].is_ascii_alphabetic()
-            && NO_LETTERS.contains(&three[1])
-            && three[2].is_ascii_lowercase()
-    };
-    if encoding == WINDOWS_1252 && sample.windows(3).any(is_misread) {
-        bail!(Input, "{name}: this seems to be text in a Mac or DOS encoding; {SAVE_AS_UTF8}");
-    } else if is_damaged || text.contains('\0') {
-        bail!(Input, "{name}: this is not text in one encoding; {SAVE_AS_UTF8}");
-    }
-    Ok((
-        text,
-        (encoding != UTF_8).then(|| {
-            format!(
-                "{name} was read as {}; if its letters come out wrong, save it as UTF-8",
-                encoding.name()
-            )
-        }),
-    ))
 }
 
 impl Table {

@@ -12,8 +12,10 @@ use serde_json::Value;
 use zip::ZipArchive;
 
 use super::number_format;
-use super::open_document::{self, CONTENT, MAX_UNZIPPED};
+use super::open_document::{self, CONTENT};
 
+/// The most that a workbook's parts may unzip to.
+const MAX_UNZIPPED: u64 = 1 << 30;
 /// Stands for a formula whose value the workbook does not hold.
 pub const UNCALCULATED: &str = "#UNCALCULATED!";
 
@@ -42,7 +44,7 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)>
     let is_uncalculated = has("xl/workbook.xml", r#"fullCalcOnLoad="(1|true)""#);
     let has_hidden_rows = has("xl/worksheets/", r#"<(\w+:)?row [^>]*hidden="(1|true)""#)
         || has(CONTENT, r#"<table:table-row [^>]*table:visibility="(collapse|filter)""#);
-    let rewritten = zip.and_then(open_document::as_shown);
+    let rewritten = zip.and_then(|zip| open_document::as_shown(zip, MAX_UNZIPPED));
     let bytes = rewritten.as_deref().unwrap_or(file.bytes);
     let opened = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).ok();
     let mut book = opened

@@ -12,8 +12,8 @@ use counterfoil_host::stage::{Stage, is_clutter};
 use counterfoil_rules::evidence::Source;
 use rayon::prelude::*;
 
+use super::encoding::decode;
 use super::locate::Loaded;
-use super::table::decode;
 
 /// In bytes. Paragraphs are gathered up to this length, and a longer one is cut at a sentence.
 const PASSAGE: usize = 1500;
