@@ -18,7 +18,10 @@ use crate::sample::{LEDGER, SAMPLE};
 
 pub static SCRATCH: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().unwrap());
 
-const WORKBOOK: &[u8] = include_bytes!("../tests/fixtures/intake/questions.xlsx");
+const WORKBOOKS: [&[u8]; 2] = [
+    include_bytes!("../tests/fixtures/intake/questions.xlsx"),
+    include_bytes!("../tests/fixtures/intake/questions.ods"),
+];
 pub const DOCUMENTS: [&str; 3] = ["a.md", "a.html", "a.txt"];
 pub const PRESETS: [&str; 4] = ["chat_completions", "dify", "vercel_ai", "rasa"];
 pub const RESULTS: [&str; 4] = ["results.json", "results.csv", "log.json", "eval-report.json"];
@@ -68,7 +71,8 @@ pub fn workbooks(data: &[u8]) -> Option<()> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let stored =
         zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-    for (at, (name, own)) in members().iter().enumerate() {
+    let chosen = members().get(usize::from(*choice))?.0;
+    for (at, (_, name, own)) in members().iter().enumerate().filter(|(_, it)| it.0 == chosen) {
         zip.start_file(name, stored).unwrap();
         zip.write_all(if at == usize::from(*choice) { bytes } else { own }).unwrap();
     }
@@ -76,15 +80,20 @@ pub fn workbooks(data: &[u8]) -> Option<()> {
     take_in(&CONFIG.replace("[suites", "sheet = 'Fares'\n[suites"))
 }
 
-pub fn members() -> &'static [(String, Vec<u8>)] {
-    static MEMBERS: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
-        let mut zip = zip::ZipArchive::new(Cursor::new(WORKBOOK)).unwrap();
-        let member = |at| {
-            let (mut member, mut bytes) = (zip.by_index(at).unwrap(), Vec::new());
-            member.read_to_end(&mut bytes).unwrap();
-            (member.enclosed_name().unwrap().to_string_lossy().into(), bytes)
+/// The place of its workbook, its name and its bytes.
+type Member = (usize, String, Vec<u8>);
+
+pub fn members() -> &'static [Member] {
+    static MEMBERS: LazyLock<Vec<Member>> = LazyLock::new(|| {
+        let members_of = |(book, bytes): (usize, &'static [u8])| {
+            let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
+            (0..zip.len()).map(move |at| {
+                let (mut member, mut bytes) = (zip.by_index(at).unwrap(), Vec::new());
+                member.read_to_end(&mut bytes).unwrap();
+                (book, member.enclosed_name().unwrap().to_string_lossy().into(), bytes)
+            })
         };
-        (0..zip::ZipArchive::new(Cursor::new(WORKBOOK)).unwrap().len()).map(member).collect()
+        WORKBOOKS.into_iter().enumerate().flat_map(members_of).collect()
     });
     &MEMBERS
 }

@@ -39,7 +39,7 @@ fn of(target: &str) -> Vec<Vec<u8>> {
         "copies" => chosen(SAMPLE.partial.1.tree.files().iter().map(content)),
         "statements" => vec![Attestation::join(&SAMPLE.statements)],
         "payloads" => SAMPLE.statements.iter().map(payload).collect(),
-        "workbooks" => chosen(members().iter().map(|(_, bytes)| bytes.clone())),
+        "workbooks" => chosen(members().iter().map(|(.., bytes)| bytes.clone())),
         "documents" => for_each_choice(DOCUMENTS.len()),
         "pdfs" => {
             let mut fixtures = files_in("tests/fixtures/intake");
