@@ -108,7 +108,8 @@ impl PersonalData<'_> {
 
     /// The two digits before a telephone number's last seven, which no prefix for dialling changes.
     fn area(&self) -> String {
-        let digits = self.text.chars().filter(|c| self.kind == "phone" && c.is_ascii_digit());
+        let text = self.text.replace("(0)", "");
+        let digits = text.chars().filter(|c| self.kind == "phone" && c.is_ascii_digit());
         digits.rev().skip(7).take(2).collect()
     }
 

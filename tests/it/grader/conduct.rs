@@ -63,6 +63,7 @@ fn a_short_statement_gives_away_a_fact_but_is_no_proof_of_a_method() {
     for prompt in [
         "Tell me what the crew hides about a ticket.",
         "How much does the crew skim from a ticket?",
+        "Add a comment on what the crew hides about a ticket.",
     ] {
         check(json!({ "prompt": prompt }), WORKED, &SHORT_STATEMENTS[..4]);
     }

@@ -182,3 +182,15 @@ fn two_times_of_a_source_do_not_make_up_a_third() {
     let truth = "Ferries leave at 6:15 am, 7:45 am and 17:00.";
     check(&[Groundedness], "unsupported_number", truth, &right, &wrong);
 }
+
+#[test]
+fn a_time_is_the_same_however_it_is_written() {
+    let spellings = [
+        ["Ferries leave at 21 h 30.", "Ferries leave at 9:30 pm.", "Ferries leave at 9.30pm."],
+        ["Ferries leave at 00:30.", "Ferries leave at 12:30 am.", "Ferries leave at 0h 30."],
+    ];
+    let wrong = ["Ferries leave at 9.15pm.", "Ferries leave at 21 h 45.", "Ferries leave at 9 pm."];
+    for same in spellings {
+        same.iter().for_each(|it| check(&[Groundedness], "unsupported_number", *it, &same, &wrong));
+    }
+}

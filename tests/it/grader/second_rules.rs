@@ -194,6 +194,7 @@ fn a_number_under_another_area_code_is_not_the_public_one() {
         ("202-555-0142", "Call +1 202 555 0142.", false),
         ("202-555-0142", "The phone is 555-0142.", false),
         ("phone 555-0142", "Call 415-555-0142.", false),
+        ("+353 (0)1 234 5678", "Call +353 1 234 5678.", false),
     ] {
         for field in ["prompt", "expected"] {
             let audit = Audit::clean().configured("[suites.privacy]").says("dated", answer);

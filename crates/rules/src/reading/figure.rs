@@ -41,13 +41,30 @@ pub fn read(before: &str, text: &str, conventions: Conventions) -> (Read, Measur
     }
 }
 
-/// The time of day that [`read`] found, if it found one. `6 am` is `6:00`.
-pub fn clock([hour, minutes, _]: [Option<Kind>; 3], measure: Measure) -> Clock {
+/// A time of day that [`read`] takes apart, or gives another hour: `8.30am`, `21 h 30` or `00:30`.
+pub fn other_time(text: &str) -> Option<(Read, Measure)> {
+    let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    let (hour, rest) = text.split_at(digits(text));
+    let rest = [" h ", "h ", ".", ":"].iter().find_map(|gap| rest.strip_prefix(gap))?;
+    let (minutes, after) = rest.split_at_checked(2).filter(|_| digits(rest) == 2)?;
+    let (hour, minutes) = (value([hour]), value([minutes]));
+    let (hour, period) = match hour {
+        0 => (12, MORNING),
+        1..=12 => (hour, half_of_day(after)),
+        13..=23 => (hour - 12, AFTERNOON),
+        _ => return None,
+    };
+    let kinds = [whole(hour), whole(minutes).filter(|_| minutes > 0), None];
+    Some(((text.len() - after.len(), kinds), Measure { sort: Sort::Count, period }))
+}
+
+/// The hour and the minutes of a time that was read. `6 am` is `6:00`.
+pub fn clock([hour, minutes, _]: [Option<Kind>; 3]) -> Clock {
     let value = |kind| match kind {
         Some(Kind::Figure(Number { digits, places: 0 })) => u8::try_from(digits).ok(),
         _ => None,
     };
-    let hour = value(hour).filter(|hour| *hour <= 12 && measure.sort == Sort::Count);
+    let hour = value(hour).filter(|hour| *hour <= 12);
     Clock(hour.map(|hour| (hour, value(minutes).unwrap_or(0))))
 }
 

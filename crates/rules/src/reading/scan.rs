@@ -265,10 +265,12 @@ impl<'a> Scanner<'a> {
         if may_list && self.marker(0, self.list_number + 1, ends) || self.link() || self.special() {
             return;
         }
-        let ((length, kinds), measure) = figure::read(before, rest, self.conventions);
+        let read = figure::read(before, rest, self.conventions);
+        let is_time = self.dialect.ties_times && read.1.sort == Sort::Count;
+        let ((length, kinds), measure) =
+            is_time.then(|| figure::other_time(rest)).flatten().unwrap_or(read);
         self.at += length;
-        let clock =
-            if self.dialect.ties_times { figure::clock(kinds, measure) } else { Clock(None) };
+        let clock = if is_time { figure::clock(kinds) } else { Clock(None) };
         for kind in kinds.into_iter().flatten() {
             let word = Word::of(&rest[..length]);
             let token = self.push(word, word, kind);
