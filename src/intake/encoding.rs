@@ -25,10 +25,22 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
     // A short text fits several encodings, and a Western domain makes the detector prefer Windows-1252.
     let [western, likeliest] =
         [Some(&b"es"[..]), None].map(|domain| detector.guess(domain, Utf8Detection::Allow));
-    let (text, encoding, is_damaged) = western.decode(file.bytes);
+    // One stray byte does not put the other letters in another encoding.
+    let sound =
+        sample.utf8_chunks().flat_map(|chunk| chunk.valid().matches(|c: char| !c.is_ascii()));
+    let is_utf8 =
+        sound.count() >= sample.utf8_chunks().filter(|it| !it.invalid().is_empty()).count();
+    let (text, encoding, is_damaged) = if is_utf8 { UTF_8 } else { western }.decode(file.bytes);
     let name = text::line(file.name);
-    let letters = sample.iter().filter(|byte| !byte.is_ascii()).count();
-    if encoding == western && likeliest != western && letters >= TELLING_LETTERS {
+    // A sign such as £ or ³ is a letter of another encoding only inside a word.
+    let is_letter = |three: &&[u8]| {
+        three[1] >= 0xc0
+            || !three[1].is_ascii()
+                && three[0].is_ascii_alphabetic()
+                && three[2].is_ascii_alphabetic()
+    };
+    let letters = sample.windows(3).filter(is_letter).count();
+    if !is_utf8 && encoding == western && likeliest != western && letters >= TELLING_LETTERS {
         bail!(
             Input,
             "{name}: this could be text in {} or in {}; {SAVE_AS_UTF8}",
@@ -44,7 +56,8 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
     if encoding == WINDOWS_1252 && sample.windows(3).any(is_misread) {
         bail!(Input, "{name}: this seems to be text in a Mac or DOS encoding; {SAVE_AS_UTF8}");
     } else if is_damaged || text.contains('\0') {
-        bail!(Input, "{name}: this is not text in one encoding; {SAVE_AS_UTF8}");
+        let line = text.split(['\0', '\u{fffd}']).next().unwrap_or_default().split('\n').count();
+        bail!(Input, "{name}:{line}: this is not text in one encoding; {SAVE_AS_UTF8}");
     }
     Ok((
         text,

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use counterfoil_format::error::{Context, Result, bail};
 use counterfoil_format::object::RelPath;
 use counterfoil_host::config::Config;
+use counterfoil_host::stage::Stage;
 use counterfoil_rules::Layout;
 use counterfoil_rules::evidence::File;
 use counterfoil_rules::spelling::refuse_misspelt;
 use counterfoil_verify::source::MAX_IN_MEMORY;
+use encoding_rs::{Encoding, UTF_8};
 
 use super::config_keys::DATASET;
+use super::workbook;
 
 const GRADED: &str = "a file that is graded";
 
@@ -59,6 +62,16 @@ fn check_size(path: &Path, limit: u64, what: &str) -> Result<()> {
 }
 
 impl Loaded {
+    /// Keeps it as an original under each of these `paths`, unless any part of it holds a secret.
+    pub fn keep(self, paths: &[String], stage: &mut Stage) -> Result<()> {
+        let wide = Encoding::for_bom(&self.bytes).filter(|(encoding, _)| *encoding != UTF_8);
+        let wide = wide.map(|(encoding, _)| encoding.decode(&self.bytes).0.into_owned());
+        for text in workbook::parts(&self.bytes, "").chain(wide) {
+            stage.screen(&self.path, text.as_bytes())?;
+        }
+        stage.keep_original(&self.path, paths, self.bytes)
+    }
+
     pub fn new(path: PathBuf, bytes: Vec<u8>) -> Self {
         Self { name: path.display().to_string(), path, bytes }
     }

@@ -18,10 +18,11 @@ const MERGED: &str = "merged ";
 pub fn as_shown(mut zip: ZipArchive<Cursor<&[u8]>>, limit: u64) -> Option<Vec<u8>> {
     let mut content = String::new();
     zip.by_name(CONTENT).ok()?.take(limit).read_to_string(&mut content).ok()?;
-    let cell = r"(<table:table-cell [^>]*)(>\s*<(?:office:annotation|text:p>([^<]*)|text:p))";
+    let cell = r"(?s)(<table:table-cell [^>]*[^/])>(.*?</table:table-cell>)";
+    let markup = Regex::new(r"(?s)<office:annotation.*?</office:annotation>|<[^>]*>").ok()?;
     let content = Regex::new(cell).ok()?.replace_all(&content, |cell: &Captures| {
-        let tag = with_text_for_value(&cell[1], cell.get(3).map(|shown| shown.as_str()));
-        with_merge(tag) + &cell[2]
+        let tag = with_text_for_value(&cell[1], markup.replace_all(&cell[2], "").trim());
+        with_merge(tag) + ">" + &cell[2]
     });
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     for part in ["mimetype", "META-INF/manifest.xml"] {
@@ -46,15 +47,15 @@ pub fn merges(formulas: &Range<String>) -> Vec<Dimensions> {
 }
 
 /// Makes a number's cell one of text, unless its format only parts its digits or cuts them short.
-fn with_text_for_value(tag: &str, shown: Option<&str>) -> String {
-    let says_more = |(value, shown): (&str, &str)| {
+fn with_text_for_value(tag: &str, shown: &str) -> String {
+    let says_more = |value: &str| {
         let bare = |text: &str| text.replace(['.', ',', '\'', ' ', '\u{a0}', '\u{202f}'], "");
         bare(value) != bare(shown) && !["", "###"].contains(&shown) && !shown.contains("E+")
     };
     let kind = attribute(tag, "office:value-type").unwrap_or_default();
     match kind {
         "currency" | "percentage" => {}
-        "float" if attribute(tag, "office:value").zip(shown).is_some_and(says_more) => {}
+        "float" if attribute(tag, "office:value").is_some_and(says_more) => {}
         _ => return tag.into(),
     }
     tag.replace(&format!("\"{kind}\""), "\"string\"").replace("office:value=", "office:number=")

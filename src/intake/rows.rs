@@ -194,7 +194,7 @@ impl Intake<'_> {
         let name = original.path.file_name().unwrap_or_default().to_string_lossy();
         let paths =
             Vec::from_iter(roles.iter().map(|(kind, role)| format!("{kind}/{role}/{name}")));
-        self.stage.keep_original(&original.path, &paths, original.bytes)
+        original.keep(&paths, self.stage)
     }
 
     fn hints(&self, table: &str) -> Result<Hints> {

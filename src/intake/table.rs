@@ -219,9 +219,11 @@ impl Table {
             let fault = |error: serde_json::Error| {
                 let message = error.to_string();
                 let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+                // A repeated key has no column of its own.
+                let column = (error.column() > 1).then(|| format!(" at column {}", error.column()));
                 file.error(
                     line + error.line().saturating_sub(1),
-                    format_args!("{cause} at column {}", error.column()),
+                    format_args!("{cause}{}", column.unwrap_or_default()),
                 )
             };
             json::strict::<Map<String, Value>>(record).map(|object| (line, object)).map_err(fault)

@@ -39,7 +39,10 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)>
             MAX_UNZIPPED >> 30
         );
     }
-    let has = |part, pattern| zip.clone().is_some_and(|zip| any_part_has(zip, part, pattern));
+    let has = |start, pattern| {
+        let pattern = Regex::new(pattern).expect("the pattern is valid");
+        parts(file.bytes, start).any(|text| pattern.is_match(&text))
+    };
     // A library that calculates nothing saves 0 for each formula, and asks for all to be worked out.
     let is_uncalculated = has("xl/workbook.xml", r#"fullCalcOnLoad="(1|true)""#);
     let has_hidden_rows = has("xl/worksheets/", r#"<(\w+:)?row [^>]*hidden="(1|true)""#)
@@ -69,16 +72,13 @@ pub fn sheets(file: File, only: Option<&str>) -> Result<(Named, Option<String>)>
     Ok((sheets, hidden))
 }
 
-/// Whether a pattern occurs in a part whose name begins with `start`.
-fn any_part_has(mut zip: ZipArchive<Cursor<&[u8]>>, start: &str, pattern: &str) -> bool {
-    let pattern = Regex::new(pattern).expect("the pattern is valid");
-    (0..zip.len()).any(|at| {
-        let part = zip
-            .by_index(at)
-            .ok()
-            .filter(|part| part.name().is_ok_and(|name| name.starts_with(start)));
-        let text = part.and_then(|part| std::io::read_to_string(part.take(MAX_UNZIPPED)).ok());
-        text.is_some_and(|text| pattern.is_match(&text))
+/// The text of each part whose name begins with `start`. Any other kind of file has none.
+pub fn parts(bytes: &[u8], start: &str) -> impl Iterator<Item = String> {
+    let mut zip = is_one(bytes).then(|| ZipArchive::new(Cursor::new(bytes)).ok()).flatten();
+    (0..zip.as_ref().map_or(0, ZipArchive::len)).filter_map(move |at| {
+        let part = zip.as_mut()?.by_index(at).ok();
+        let part = part.filter(|part| part.name().is_ok_and(|name| name.starts_with(start)))?;
+        std::io::read_to_string(part.take(MAX_UNZIPPED)).ok()
     })
 }
 

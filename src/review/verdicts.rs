@@ -121,7 +121,7 @@ impl<'a> Reviews<'a> {
             );
             let file = sheet.file.path.file_name().unwrap_or_default().to_string_lossy();
             let path = format!("{}/review-{}/{file}", Kind::Judge, reviewer + 1);
-            stage.keep_original(&sheet.file.path, &[path], sheet.file.bytes.clone())?;
+            sheet.file.clone().keep(&[path], stage)?;
         }
         if !unexplained.is_empty() {
             bail!(

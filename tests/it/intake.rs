@@ -120,7 +120,8 @@ fn notes_in_a_file_written_for_us_stay_notes() {
 #[test]
 fn short_spanish_is_read_as_excel_saved_it() {
     let user = with("");
-    for question in ["¿Y el bus?", "¡Hola!", "Sí", "Tarifa por año", "£5"] {
+    let signs = "Is it £1, £2, £3 or £4 for 5 m³, 6 m³, 7 m³, 8 µg or 9 µg?";
+    for question in ["¿Y el bus?", "¡Hola!", "Sí", "Tarifa por año", "£5", signs] {
         let text = format!("Pregunta;Respuesta\r\n{question};No\r\n");
         user.write("questions", encoding_rs::WINDOWS_1252.encode(&text).0);
         let (ran, [items, ..]) = sealed(&user, "questions", "");
@@ -151,6 +152,28 @@ fn another_code_page_is_not_read_as_the_western_one() {
         user.write("questions", bytes);
         run(&user, "seal", "questions", "").exits(2).says("Mac or DOS");
     }
+}
+
+#[test]
+fn a_stray_byte_in_utf8_is_named_and_garbles_no_other_line() {
+    let user =
+        with(["question,response\n¿Cuándo?,Mañana\nNow?,It".as_bytes(), b"\x92s late"].concat());
+    run(&user, "seal", "questions", "").exits(2).says("questions:3: this is not text in one");
+}
+
+#[test]
+fn a_secret_is_found_in_a_column_that_is_not_read_however_the_file_is_saved() {
+    let token = ["ghp", "q7VzXm2Lp09xKd4RtB8w1NcY5hGf3JsU6eAo"].join("_");
+    let rows = [["question", "response", "trace"], ["Q?", "A", ""], ["R?", "B", &token]];
+    let text = format!("\u{feff}{}", rows.map(|row| row.join(",")).join("\n"));
+    let user = with(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    run(&user, "seal", "questions", "").exits(2).says("questions:3 holds what looks like a secret");
+
+    let mut book = rust_xlsxwriter::Workbook::new();
+    book.add_worksheet().write_row_matrix(0, 0, rows).unwrap();
+    user.write("questions", book.save_to_buffer().unwrap());
+    run(&user, "seal", "questions", "").exits(2).says("questions holds").says("\"ghp_\"");
+    user.run(["seal", "audit.toml", "--allow-secret", "questions"]).exits(0);
 }
 
 #[test]
@@ -293,6 +316,37 @@ fn a_page_that_a_browser_printed_keeps_its_words_whole() {
         sources[0]["text"],
         "It costs $1,200. Refunds take 47 days. Transfers end on Tuesday."
     );
+}
+
+/// A PDF of one page, which is changed first.
+pub fn pdf_with(change: impl Fn(&mut pdf_extract::Document, pdf_extract::ObjectId)) -> Vec<u8> {
+    let mut pdf =
+        pdf_extract::Document::load(repository("tests/fixtures/intake/printed.pdf")).unwrap();
+    let (page, mut bytes) = (pdf.get_pages()[&1], Vec::new());
+    change(&mut pdf, page);
+    pdf.save_to(&mut bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn a_pdf_that_is_inside_itself_is_refused() {
+    use pdf_extract::{Stream, dictionary};
+
+    let drawing = |draws: &'static str| {
+        pdf_with(|pdf, page| {
+            let own = pdf.add_object(Stream::new(dictionary! {}, draws.into()));
+            pdf.add_xobject(page, "Own", own).unwrap();
+            pdf.add_page_contents(page, b" /Own Do".into()).unwrap();
+        })
+    };
+    let own_parent =
+        pdf_with(|pdf, page| pdf.get_dictionary_mut(page).unwrap().set("Parent", page));
+    let user = with("Question,Response\nQ?,A");
+    for (pdf, exit) in [(drawing("q Q"), 0), (drawing("/Own Do"), 2), (own_parent, 2)] {
+        user.write("a.pdf", pdf);
+        let ran = run(&user, "seal", "questions", "sources = 'a.pdf'").exits(exit);
+        assert_eq!(ran.stderr.contains("inside themselves"), exit == 2);
+    }
 }
 
 #[test]

@@ -19,15 +19,17 @@ pub struct Hit {
     pub offset: usize,
     /// With its article: "a GitHub token".
     pub what: &'static str,
+    /// The fixed text that it was found by, such as `ghp_`.
+    pub opening: &'static str,
 }
 
 /// The first secret in `bytes`.
 pub fn find(bytes: &[u8]) -> Option<Hit> {
     OPENINGS.find_iter(bytes).find_map(|opening| {
-        let (_, what, shape) = &FORMATS[opening.pattern().as_usize()];
+        let (fixed, what, shape) = &FORMATS[opening.pattern().as_usize()];
         let before = &bytes[..opening.start()];
         let after = &bytes[opening.end()..bytes.len().min(opening.start() + OVERLAP - LOOK_BACK)];
-        shape.fits(before, after).then_some(Hit { offset: opening.start(), what })
+        shape.fits(before, after).then_some(Hit { offset: opening.start(), what, opening: fixed })
     })
 }
 
@@ -257,7 +259,7 @@ mod tests {
                 let text = format!("{before}{opening}{rest}{after}");
                 assert_eq!(
                     find(text.as_bytes()),
-                    Some(Hit { offset: before.len(), what }),
+                    Some(Hit { offset: before.len(), what, opening }),
                     "{text}"
                 );
             }

@@ -3,6 +3,7 @@
 mod html;
 mod markdown;
 mod pdf;
+mod pdf_bounds;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,8 @@ use counterfoil_format::text;
 use counterfoil_host::stage::{Stage, is_clutter};
 use counterfoil_rules::evidence::Source;
 use rayon::prelude::*;
+
+pub use pdf::all_text as pdf_text;
 
 use super::encoding::decode;
 use super::locate::Loaded;
@@ -88,11 +91,7 @@ pub fn passages(top: &Path, base: Option<&str>, stage: &mut Stage) -> Result<Vec
         }
         passages.extend(own);
         stage.notes.extend(note);
-        stage.keep_original(
-            &original.path,
-            &[format!("dataset/sources/{name}")],
-            original.bytes,
-        )?;
+        original.keep(&[format!("dataset/sources/{name}")], stage)?;
     }
     Ok(passages)
 }
@@ -118,12 +117,6 @@ pub fn document_text(path: &Path) -> Result<(String, Option<String>)> {
         );
     }
     Ok((text, note))
-}
-
-/// The text on a PDF's pages, if it can be read.
-pub fn pdf_text(bytes: &[u8]) -> Option<String> {
-    let pages = pdf::read(bytes).ok()?.0.sections.into_iter().map(|page| page.text);
-    Some(Vec::from_iter(pages).join("\n"))
 }
 
 fn form(path: &Path) -> Option<Form> {

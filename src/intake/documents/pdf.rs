@@ -1,13 +1,14 @@
 //! The text of a PDF, page by page.
 
 use std::cell::Cell;
+use std::error::Error;
 use std::panic::{self, UnwindSafe};
 use std::sync::Once;
 
 use counterfoil_format::text;
 use pdf_extract::{Object, OutputError, PlainTextOutput};
 
-use super::{Document, Section, unwrapped};
+use super::{Document, Section, pdf_bounds, unwrapped};
 
 const LIGATURES: [(char, &str); 5] =
     [('ﬀ', "ff"), ('ﬁ', "fi"), ('ﬂ', "fl"), ('ﬃ', "ffi"), ('ﬄ', "ffl")];
@@ -30,11 +31,33 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Document, Option<String>), String> {
     Ok((Document { url: None, sections: pages }, note))
 }
 
-fn pages(bytes: &[u8]) -> Result<Vec<Section>, OutputError> {
+/// The text on its pages, and that of its comments, form fields, bookmarks and title.
+pub fn all_text(bytes: &[u8]) -> String {
+    fn strings(object: &Object) -> Vec<String> {
+        match object {
+            Object::Array(all) => all.iter().flat_map(strings).collect(),
+            Object::Dictionary(all) => all.iter().flat_map(|(_, value)| strings(value)).collect(),
+            _ => Vec::from_iter(pdf_extract::decode_text_string(object)),
+        }
+    }
+    let pages = read(bytes).into_iter().flat_map(|(pdf, _)| pdf.sections).map(|page| page.text);
+    let objects =
+        without_panic(|| load(bytes).ok()).flatten().into_iter().flat_map(|pdf| pdf.objects);
+    Vec::from_iter(pages.chain(objects.flat_map(|(_, object)| strings(&object)))).join("\n")
+}
+
+fn load(bytes: &[u8]) -> Result<pdf_extract::Document, OutputError> {
     let mut pdf = pdf_extract::Document::load_mem(bytes)?;
     if pdf.is_encrypted() {
         pdf.decrypt("")?;
     }
+    Ok(pdf)
+}
+
+fn pages(bytes: &[u8]) -> Result<Vec<Section>, Box<dyn Error>> {
+    let mut pdf = load(bytes)?;
+    pdf_bounds::drop_pictures(&mut pdf);
+    pdf_bounds::check(&pdf).ok_or("its parts are inside themselves, or are nested too often")?;
     list_widths(&mut pdf);
     let page = |number: u32| {
         let mut text = String::new();

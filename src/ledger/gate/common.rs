@@ -98,7 +98,9 @@ impl Candidates {
                 in_refusal,
                 ..Candidate::plain(key, letters, role, is_guessable)
             };
-            let mut found = Vec::from_iter(phrases::sentences(text).iter().map(|phrase| {
+            let uncited = phrases::uncited(text);
+            let forms = [text].into_iter().chain((uncited != text).then_some(&*uncited));
+            let mut found = Vec::from_iter(forms.flat_map(phrases::sentences).map(|phrase| {
                 let is_plain = is_plain(phrase.sentence);
                 let is_filler = || {
                     Letters::of(phrase.sentence).words() <= 2 || stock.says_nothing(phrase.sentence)
@@ -131,6 +133,7 @@ impl Candidates {
         for answers in said.values().filter(|_| are_singled_out) {
             if let [only, others @ ..] = &answers[..]
                 && others.iter().all(|other| other == only)
+                && let only = &*phrases::uncited(only)
                 && let Some(letters) = phrases::whole(only)
                 && Letters::of(only).words() >= FEWEST_WORDS
                 && stock.has_substance(only)

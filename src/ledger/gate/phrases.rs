@@ -1,5 +1,10 @@
 //! Cuts a private text into the phrases by which a copy of it is known.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::letters::{Letters, weight};
 use super::prints::{LONGEST, SHORTEST};
 
@@ -20,10 +25,7 @@ pub struct Phrase<'a> {
 /// Each sentence or each part of a long one, and each long clause. A short sentence goes with its neighbour's words.
 pub fn sentences(text: &str) -> Vec<Phrase<'_>> {
     let (mut phrases, mut all, mut short) = (Vec::new(), Letters::default(), Vec::new());
-    let is_citation = |sentence: &str| {
-        sentence.starts_with('[') && sentence.ends_with(']') && !sentence.contains(' ')
-    };
-    for sentence in split(text).filter(|sentence| !is_citation(sentence.trim())) {
+    for sentence in split(text).filter(|sentence| !uncited(sentence).trim().is_empty()) {
         let letters = Letters::of(sentence);
         let (first, before) = (all.starts.len(), all.bytes.len() as u32);
         all.starts.extend(letters.starts[..letters.words()].iter().map(|start| before + start));
@@ -61,6 +63,13 @@ pub fn sentences(text: &str) -> Vec<Phrase<'_>> {
         }
     }
     phrases
+}
+
+/// The text without citations such as `[doc-1]`, which a copy may have lost.
+pub fn uncited(text: &str) -> Cow<'_, str> {
+    static CITATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[[^\[\] ]*\]").expect("the pattern is valid"));
+    CITATION.replace_all(text, "")
 }
 
 /// The words that look like a key, a case number or a password: `k3y9x7q2ab`, or `CASE-2026-0417`.

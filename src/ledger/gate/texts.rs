@@ -26,11 +26,9 @@ impl Text<'_> {
             detector.feed(&self.bytes[..self.bytes.len().min(64 << 10)], false);
             detector.guess(None, chardetng::Utf8Detection::Allow).decode(self.bytes).0
         };
-        if self.bytes.starts_with(b"%PDF-")
-            && let Some(pages) = crate::intake::pdf_text(self.bytes)
-        {
-            // Its title and its notes are in no page.
-            return format!("{pages}\n{}", utf8(self.bytes).replace('\0', "")).into();
+        if self.bytes.starts_with(b"%PDF-") {
+            let raw = utf8(self.bytes).replace('\0', "");
+            return format!("{}\n{raw}", crate::intake::pdf_text(self.bytes)).into();
         }
         match self.text {
             // Only a text that was not UTF-8 had to be copied.

@@ -454,16 +454,25 @@ fn clearing_an_alarm_in_a_question_does_not_free_its_answer() {
 }
 
 #[test]
-fn a_copy_in_a_pdf_is_known() {
+fn a_copy_in_a_pdf_or_in_its_comments_is_known() {
+    use pdf_extract::dictionary;
+
     let pdf =
         std::fs::read(crate::support::repository("tests/fixtures/intake/passes.pdf")).unwrap();
     let (audit, said) = (
         Audit::sealed(),
         "A replacement for a pass that is lost, stolen or damaged by water costs $15.",
     );
-    assert!(!String::from_utf8_lossy(&pdf).contains(said));
+    let commented = crate::intake::pdf_with(|pdf, _| {
+        let wide = format!("\u{feff}{said}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let comment = pdf_extract::Object::String(wide, pdf_extract::StringFormat::Hexadecimal);
+        pdf.add_object(dictionary! { "Subtype" => "Text", "Contents" => comment });
+    });
     let first = run_of(seal_rows(&audit.auditor, "another desk", 2, &[["who", "Who?", said]]));
     release(&audit.auditor, &first, &["--withhold", "recording"]).exits(0);
-    let run = audit.forge(|forgery| forgery.write(Kind::Report, "a.pdf", &pdf));
-    assert_eq!(withheld(release(&audit.auditor, &run, &["--clear", "a.pdf"])), ["report"]);
+    for pdf in [pdf, commented] {
+        assert!(!String::from_utf8_lossy(&pdf).contains(said));
+        let run = audit.forge(|forgery| forgery.write(Kind::Report, "a.pdf", &pdf));
+        assert_eq!(withheld(release(&audit.auditor, &run, &["--clear", "a.pdf"])), ["report"]);
+    }
 }

@@ -80,6 +80,27 @@ fn an_items_only_answer_stays_back_however_short_unless_it_is_a_stock_refusal() 
 }
 
 #[test]
+fn a_copy_is_known_without_its_citations_and_a_person_by_any_part_of_the_name() {
+    for (answer, copy) in [
+        ("She has HIV. [doc-1]", "She has HIV."),
+        (
+            "Her rent [doc-1] is three months late now [doc-2].",
+            "Her rent is three months late now.",
+        ),
+        ("Tenant: Okonkwo, Marisol", "Ask Ms. Okonkwo."),
+        ("It was Siobhan Okonkwo-Lindqvist.", "Lindqvist's rent is late."),
+        ("It was Siobhan Okonkwo-Diaz.", "Ask Mrs. Diaz."),
+        ("Marisol Adaeze Okonkwo owes rent.", "Ask Marisol."),
+    ] {
+        let user = User::auditor();
+        let rows =
+            [["who", "Who is it?", answer], ["again", "And?", copy], ["fare", "Cost?", "Four."]];
+        let run = run_of(seal_rows(&user, "first", 2, &rows));
+        assert_eq!(left_out(&user, &run, &WITHHOLD), ["again", "who"], "{answer}");
+    }
+}
+
+#[test]
 fn a_name_that_the_sources_give_blocks_nothing() {
     let user = User::auditor();
     seal_rows(&user, "first", 2, &[PRIVATE, ["mayor", "Who leads?", "Tobias Lindqvist does."]]);

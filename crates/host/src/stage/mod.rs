@@ -119,11 +119,9 @@ impl Stage {
         pieces: impl Iterator<Item = Result<Vec<u8>>>,
     ) -> Result<File> {
         let fill = |out: &mut dyn Write| {
-            let mut lines = 0;
             for piece in pieces {
                 let piece = piece?;
-                screen(&self.screen, disk, &piece, lines)?;
-                lines += memchr::memchr_iter(b'\n', &piece).count();
+                read::screen_made(&piece, disk, &self.screen)?;
                 out.write_all(&piece)?;
             }
             Ok(())
@@ -153,9 +151,9 @@ impl Stage {
     }
 
     /// Screens what will be sealed from the file `disk`, when the file itself is not.
-    /// The line that an error gives is the file's own, if the secret stands there as it is.
+    /// An error gives the line, if the secret stands in that file as it is.
     pub fn screen(&self, disk: &Path, sealed: &[u8]) -> Result<()> {
-        screen(&self.screen, disk, sealed, 0)
+        read::screen_made(sealed, disk, &self.screen)
     }
 
     /// Makes a tree of files that were taken in.
@@ -176,15 +174,6 @@ impl Stage {
     pub fn left_out(&self) -> &[PathBuf] {
         &self.left_out
     }
-}
-
-/// `sealed` comes after this many `lines` of its file.
-fn screen(screen: &SecretScan, disk: &Path, sealed: &[u8], lines: usize) -> Result<()> {
-    let path = RelPath::new(disk.file_name().unwrap_or_default().to_string_lossy())?;
-    read::screen_bytes(sealed, lines, (disk, &path), screen).map_err(|found| {
-        let whole = std::fs::read(disk).unwrap_or_default();
-        read::screen_bytes(&whole, 0, (disk, &path), screen).err().unwrap_or(found)
-    })
 }
 
 impl Source for Stage {

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use counterfoil_format::error::{Context, Error, Result, bail};
+use counterfoil_format::error::{Error, Result, bail};
 use counterfoil_format::object::{File, PART, PartHash, RelPath};
 use counterfoil_verify::harness::SecretScan;
 use counterfoil_verify::progress;
@@ -84,20 +84,23 @@ impl Reader<'_> {
         file.read_exact(buffer).map_err(unreadable)?;
         if let Some(hit) = screened(buffer, disk, path, self.screen) {
             let line = open(disk).and_then(|file| line_at(file, start + hit.offset as u64));
-            return refuse(disk, line.map_err(unreadable)?, hit.what);
+            return refuse(disk, Some(line.map_err(unreadable)?), hit);
         }
         Ok(PartHash::new(&buffer[(index * PART - start) as usize..], index, size))
     }
 }
 
-pub(super) fn screen_bytes(
-    bytes: &[u8],
-    lines_before: usize,
-    (disk, path): (&Path, &RelPath),
-    screen: &SecretScan,
-) -> Result<()> {
-    let Some(hit) = screened(bytes, disk, path, screen) else { return Ok(()) };
-    refuse(disk, lines_before + line_at(bytes, hit.offset as u64).or_input(path)?, hit.what)
+/// Screens what was made from the file `disk`.
+pub(super) fn screen_made(made: &[u8], disk: &Path, screen: &SecretScan) -> Result<()> {
+    let path = RelPath::new(disk.file_name().unwrap_or_default().to_string_lossy())?;
+    let Some(hit) = screened(made, disk, &path, screen) else { return Ok(()) };
+    let mut own = fs::read(disk).unwrap_or_default();
+    // Without its zeros, ASCII in UTF-16 is ASCII.
+    own.retain(|byte| *byte != 0);
+    match secrets::find(&own) {
+        Some(hit) => refuse(disk, line_at(&own[..], hit.offset as u64).ok(), hit),
+        None => refuse(disk, None, hit),
+    }
 }
 
 /// Opens a file that may have been swapped for a link or a pipe since it was listed.
@@ -142,11 +145,15 @@ fn screened(
     secrets::find(bytes).filter(|_| !allowed.iter().any(is_this))
 }
 
-fn refuse<T>(disk: &Path, line: usize, what: &str) -> Result<T> {
+fn refuse<T>(disk: &Path, line: Option<usize>, hit: secrets::Hit) -> Result<T> {
     let disk = disk.display();
+    let (place, what) = match line {
+        Some(line) => (format!("{disk}:{line}"), hit.what.into()),
+        None => (disk.to_string(), format!("{}, at the text {:?}", hit.what, hit.opening)),
+    };
     bail!(
         Input,
-        "{disk}:{line} holds what looks like a secret ({what}), so nothing was sealed. Remove it or, if it is harmless, pass --allow-secret {disk}"
+        "{place} holds what looks like a secret ({what}), so nothing was sealed. Remove it or, if it is harmless, pass --allow-secret {disk}"
     )
 }
 
