@@ -186,6 +186,22 @@ impl Context {
     }
 }
 
+/// A file that is no copy of a report accuses nobody, if the user may have meant a run of that name.
+pub(super) fn check_is_no_name(source: &dyn Source, path: &str) -> Result<()> {
+    let instead = match RunName::of(path) {
+        RunName::Latest => "move it to verify the latest run".into(),
+        _ if RunList::read(source).is_ok_and(|list| list.has_target(path)) => {
+            format!("write {} for the target of that name", RunName::only_target(path))
+        }
+        _ => return Ok(()),
+    };
+    bail!(
+        Input,
+        "{path} is also a file or folder here, which is no copy of a sealed report. Write {} to see how it differs, or {instead}",
+        shell(&format!("./{path}"))
+    )
+}
+
 /// A name is looked up in one log only, since "newest" means nothing across several.
 fn only_source<'a>(word: &str, from: &'a [String]) -> Result<Option<&'a str>> {
     match from {

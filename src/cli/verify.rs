@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use counterfoil_format::error::{Result, bail};
 use counterfoil_report::terminal::verification;
-use counterfoil_verify::Shard;
 use counterfoil_verify::source::{Layers, WithPrivateCopies, ahead};
+use counterfoil_verify::{Shard, Status};
 
 use super::forms::PageArg;
+use super::run_arg::check_is_no_name;
 use super::trust_args::TrustArgs;
 use super::{Context, pages};
 use crate::sources::Opened;
@@ -86,7 +87,13 @@ impl Verify {
         ahead::logged(&source, what.and_then(|word| word.parse().ok()));
         let verifier = Verifier::with_copies(&source, &others, &home, &options);
         let verification = match what {
-            Some(path) if Path::new(path).exists() => verifier.verify_copy(Path::new(path))?,
+            Some(path) if Path::new(path).exists() => {
+                let verification = verifier.verify_copy(Path::new(path))?;
+                if verification.status() == Status::Failed {
+                    check_is_no_name(opened.source(), path)?;
+                }
+                verification
+            }
             Some(word) => verifier.verify(context.run(&opened, word)?),
             None => match Vec::from_iter(opened.source().runs()?)[..] {
                 [only] if !self.all && self.shard.is_none() => verifier.verify(only),

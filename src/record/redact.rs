@@ -178,8 +178,12 @@ pub fn names_credential(name: &str) -> bool {
 
 /// The same for a value that is written out. Under some names, it is one only if it is random.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    const ENDINGS: &str = "key code pwd pass passwd auth sig session sessionid sid";
-    names_credential(name) || ends_in(name, ENDINGS) && random_part(value).is_some()
+    const ENDINGS: &str =
+        "key pwd pass passwd auth sig session sessionid authcode accesscode passcode";
+    // `class_id` is no session's, and `app_code` is in a page's public address.
+    let is_short = name.eq_ignore_ascii_case("code")
+        || name.rsplit(['-', '_', '.']).take(1).any(|last| last.eq_ignore_ascii_case("sid"));
+    names_credential(name) || (is_short || ends_in(name, ENDINGS)) && random_part(value).is_some()
 }
 
 fn ends_in(name: &str, endings: &str) -> bool {
@@ -299,6 +303,13 @@ mod tests {
         }
         let plain = "/ask?q=Is%20route%2066%20running%3F&r=Is+route+66+running&v=2024-02-15";
         assert_eq!(clean(plain), plain);
+    }
+
+    #[test]
+    fn a_random_value_is_a_credential_only_under_some_names() {
+        let is_one = |name| is_credential(name, "9f8Kq2Zx7Lm4Rt6V");
+        assert_eq!(["code", "connect.sid", "X-Auth", "access_code"].map(is_one), [true; 4]);
+        assert_eq!(["app_code", "X-App-Code", "address_id"].map(is_one), [false; 3]);
     }
 
     #[test]

@@ -36,8 +36,10 @@ pub fn files(a: Side, b: Side) -> Option<String> {
         (Some(x), Some(y)) => {
             format!("{path} {}", contents((a, x), (b, y)).unwrap_or_else(|_| "differs".into()))
         }
-        (Some(_), _) => format!("{path} is among the {} files only", a.name),
-        _ => format!("{path} is among the {} files only", b.name),
+        _ => match if x.is_some() { a.name } else { b.name } {
+            "your" => format!("{path} is among your files only"),
+            name => format!("{path} is among the {name} files only"),
+        },
     };
     let mut said: Vec<String> = differing.iter().take(MAX_FILES).map(explain).collect();
     said.extend(

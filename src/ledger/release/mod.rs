@@ -161,9 +161,13 @@ pub fn release(
     if request.originals
         && originals.is_none_or(|tree| rules.bars(tree) || !withheld.is_empty() || draft.is_some())
     {
+        let found = match &copies.private[..] {
+            [] => String::new(),
+            places => format!(". Here, {}", gate::describe(address, places)),
+        };
         bail!(
             Input,
-            "--originals needs a run that has originals, and of which nothing is withheld, because the originals would give that away; leave out --originals"
+            "--originals needs a run that has originals, and of which nothing is withheld, because the originals would give that away; leave out --originals{found}"
         );
     }
     let places = copies.add(originals.map_or(Ok(Vec::new()), |tree| copies.gate.tree(tree))?);

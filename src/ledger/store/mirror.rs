@@ -28,6 +28,7 @@ impl Ledger {
         mut batch: impl FnMut(u64) -> Result<Vec<Logged>>,
     ) -> Result<()> {
         self.write(|db| {
+            super::mark_version(db)?;
             let mut size = query::size(db)?;
             while size < head.size {
                 for logged in batch(size)? {

@@ -144,6 +144,9 @@ fn a_word_that_could_mean_two_things_keeps_its_old_meaning_or_is_refused() {
     let file = user.run_json(["verify", "ferry"]).exits(0).says("write target:ferry");
     assert_eq!(file.json()["run"], first);
     chose(user.run_json(["verify", "target:ferry"]), &ferry);
+    user.write("ab/notes.txt", "Not a report");
+    user.run(["verify", "ab"]).exits(2).says("write target:ab for the target");
+    user.run(["verify", "./ab"]).exits(1).says("notes.txt is among your files only");
     user.run(["show", ""]).exits(2).says("empty");
 }
 
