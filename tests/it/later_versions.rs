@@ -194,3 +194,21 @@ fn a_ledger_keeps_out_the_release_that_would_publish_withheld_items_and_refuses_
     db.pragma_update(None, "user_version", 3).unwrap();
     user.run(["log"]).exits(3).says("upgrade");
 }
+
+#[test]
+fn a_pull_keeps_that_release_out_of_a_mirror_too() {
+    let (auditor, archive) = (User::auditor(), User::new());
+    let pull = |name: &str| {
+        auditor.write(name, name);
+        auditor.run(["add", "dataset", name]).exits(0);
+        auditor.run(["publish", "site"]).exits(0);
+        archive
+            .run(["pull", &auditor.arg("site"), "--key", &auditor.key(), "--ledger", "m"])
+            .exits(0);
+    };
+    pull("first");
+    let db = rusqlite::Connection::open(archive.path("m/ledger.db")).unwrap();
+    db.pragma_update(None, "user_version", 1).unwrap();
+    pull("second");
+    assert_eq!(db.pragma_query_value(None, "user_version", |row| row.get(0)), Ok(2));
+}
