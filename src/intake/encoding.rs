@@ -28,8 +28,10 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
     // One stray byte does not put the other letters in another encoding.
     let sound =
         sample.utf8_chunks().flat_map(|chunk| chunk.valid().matches(|c: char| !c.is_ascii()));
+    let stray = sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+    // Many pairs of bytes in Chinese or Korean are UTF-8 by chance.
     let is_utf8 =
-        sound.count() >= sample.utf8_chunks().filter(|it| !it.invalid().is_empty()).count();
+        sound.count() >= stray * if western.is_single_byte() { 1 } else { TELLING_LETTERS };
     let (text, encoding, is_damaged) = if is_utf8 { UTF_8 } else { western }.decode(file.bytes);
     let name = text::line(file.name);
     // A sign such as £ or ³ is a letter of another encoding only inside a word.

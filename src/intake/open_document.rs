@@ -20,9 +20,11 @@ pub fn as_shown(mut zip: ZipArchive<Cursor<&[u8]>>, limit: u64) -> Option<Vec<u8
     zip.by_name(CONTENT).ok()?.take(limit).read_to_string(&mut content).ok()?;
     let cell = r"(?s)(<table:table-cell [^>]*[^/])>(.*?</table:table-cell>)";
     let markup = Regex::new(r"(?s)<office:annotation.*?</office:annotation>|<[^>]*>").ok()?;
+    let drawings = Regex::new(r"(?s)<draw:.*</draw:[a-z-]+>").ok()?;
     let content = Regex::new(cell).ok()?.replace_all(&content, |cell: &Captures| {
-        let tag = with_text_for_value(&cell[1], markup.replace_all(&cell[2], "").trim());
-        with_merge(tag) + ">" + &cell[2]
+        let body = drawings.replace(&cell[2], "");
+        let tag = with_text_for_value(&cell[1], markup.replace_all(&body, "").trim());
+        with_merge(tag) + ">" + &body
     });
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     for part in ["mimetype", "META-INF/manifest.xml"] {

@@ -178,12 +178,11 @@ pub fn names_credential(name: &str) -> bool {
 
 /// The same for a value that is written out. Under some names, it is one only if it is random.
 pub fn is_credential(name: &str, value: &str) -> bool {
-    const ENDINGS: &str =
-        "key pwd pass passwd auth sig session sessionid authcode accesscode passcode";
-    // `class_id` is no session's, and `app_code` is in a page's public address.
-    let is_short = name.eq_ignore_ascii_case("code")
-        || name.rsplit(['-', '_', '.']).take(1).any(|last| last.eq_ignore_ascii_case("sid"));
-    names_credential(name) || (is_short || ends_in(name, ENDINGS)) && random_part(value).is_some()
+    const ENDINGS: &str = "key code pwd pass passwd auth sig session sessionid sid";
+    // `app_code` is in a page's public address, and `class_id` is no `sid`.
+    let is_harmless = ends_in(name, "appcode")
+        || ["s_id", "s-id", "sId"].iter().any(|id| name.ends_with(id)) && !ends_in(name, "sessid");
+    names_credential(name) || ends_in(name, ENDINGS) && !is_harmless && random_part(value).is_some()
 }
 
 fn ends_in(name: &str, endings: &str) -> bool {
@@ -308,7 +307,7 @@ mod tests {
     #[test]
     fn a_random_value_is_a_credential_only_under_some_names() {
         let is_one = |name| is_credential(name, "9f8Kq2Zx7Lm4Rt6V");
-        assert_eq!(["code", "connect.sid", "X-Auth", "access_code"].map(is_one), [true; 4]);
+        assert_eq!(["PHPSESSID", "sess_id", "X-Auth", "secret_code"].map(is_one), [true; 4]);
         assert_eq!(["app_code", "X-App-Code", "address_id"].map(is_one), [false; 3]);
     }
 

@@ -155,6 +155,12 @@ fn another_code_page_is_not_read_as_the_western_one() {
 }
 
 #[test]
+fn short_chinese_is_not_taken_for_damaged_utf8() {
+    let user = with(encoding_rs::GBK.encode("question,lang,response\n每小时一班,en,No").0);
+    assert_eq!(sealed(&user, "questions", "").1[0][0]["prompt"], "每小时一班");
+}
+
+#[test]
 fn a_stray_byte_in_utf8_is_named_and_garbles_no_other_line() {
     let user =
         with(["question,response\n¿Cuándo?,Mañana\nNow?,It".as_bytes(), b"\x92s late"].concat());
@@ -341,8 +347,15 @@ fn a_pdf_that_is_inside_itself_is_refused() {
     };
     let own_parent =
         pdf_with(|pdf, page| pdf.get_dictionary_mut(page).unwrap().set("Parent", page));
+    let deep_font = pdf_with(|pdf, _| {
+        let map = pdf.add_object(Stream::new(dictionary! {}, vec![b'['; 20_000]));
+        let all = pdf.objects.values_mut().flat_map(|object| object.as_dict_mut());
+        all.filter(|font| font.has(b"ToUnicode")).for_each(|font| font.set("ToUnicode", map));
+    });
     let user = with("Question,Response\nQ?,A");
-    for (pdf, exit) in [(drawing("q Q"), 0), (drawing("/Own Do"), 2), (own_parent, 2)] {
+    for (pdf, exit) in
+        [(drawing("q Q"), 0), (drawing("/Own Do"), 2), (own_parent, 2), (deep_font, 2)]
+    {
         user.write("a.pdf", pdf);
         let ran = run(&user, "seal", "questions", "sources = 'a.pdf'").exits(exit);
         assert_eq!(ran.stderr.contains("inside themselves"), exit == 2);
@@ -362,6 +375,7 @@ fn a_document_that_cannot_be_read_is_named() {
         ("cut.pdf", ": this PDF cannot be read"),
         ("font.pdf", ": this PDF cannot be read"),
         ("scan.pdf", " holds no text"),
+        ("absent.pdf", ": No such file"),
         ("huge.txt", " is over the limit of 256 MiB"),
     ] {
         let ran = run(&user, "grade", "questions", &format!("sources = '{file}'")).exits(2);

@@ -7,7 +7,7 @@ mod pdf_bounds;
 
 use std::path::{Path, PathBuf};
 
-use counterfoil_format::error::{Context, Result, bail};
+use counterfoil_format::error::{Context, Error, Result, bail};
 use counterfoil_format::text;
 use counterfoil_host::stage::{Stage, is_clutter};
 use counterfoil_rules::evidence::Source;
@@ -56,8 +56,10 @@ pub fn passages(top: &Path, base: Option<&str>, stage: &mut Stage) -> Result<Vec
     let is_ours = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !is_clutter(entry.path(), entry.file_type().is_dir())
     };
-    let entries =
-        walk.filter_entry(is_ours).collect::<Result<Vec<_>, _>>().or_input(top.display())?;
+    let entries = walk
+        .filter_entry(is_ours)
+        .map(|entry| entry.map_err(unreadable))
+        .collect::<Result<Vec<_>>>()?;
     let paths = entries
         .into_iter()
         .filter(|entry| !entry.file_type().is_dir())
@@ -94,6 +96,13 @@ pub fn passages(top: &Path, base: Option<&str>, stage: &mut Stage) -> Result<Vec
         original.keep(&[format!("dataset/sources/{name}")], stage)?;
     }
     Ok(passages)
+}
+
+fn unreadable(error: walkdir::Error) -> Error {
+    Error::Input(match error.path().zip(error.io_error()) {
+        Some((path, cause)) => format!("cannot read {}: {cause}", path.display()),
+        None => error.to_string(),
+    })
 }
 
 /// All that one document says, and a note on how it was read.

@@ -131,14 +131,20 @@ impl Candidates {
         let mut phrases: Vec<_> = texts.into_par_iter().flat_map_iter(of_text).collect();
         // An item's only answer may be why it is private, however short it is or like a refusal.
         for answers in said.values().filter(|_| are_singled_out) {
-            if let [only, others @ ..] = &answers[..]
-                && others.iter().all(|other| other == only)
-                && let only = &*phrases::uncited(only)
-                && let Some(letters) = phrases::whole(only)
-                && Letters::of(only).words() >= FEWEST_WORDS
-                && stock.has_substance(only)
-            {
-                phrases.push(Candidate::plain(key, &letters, Role::Said, letters.len() < SENTENCE));
+            let [only, others @ ..] = &answers[..] else { continue };
+            for form in [only, &*phrases::uncited(only)] {
+                if others.iter().all(|other| other == only)
+                    && let Some(letters) = phrases::whole(form)
+                    && Letters::of(form).words() >= FEWEST_WORDS
+                    && stock.has_substance(form)
+                {
+                    phrases.push(Candidate::plain(
+                        key,
+                        &letters,
+                        Role::Said,
+                        letters.len() < SENTENCE,
+                    ));
+                }
             }
         }
         // An ordinary word is a secret only if the answer gave it away.

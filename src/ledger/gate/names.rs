@@ -35,7 +35,6 @@ static WORDS: LazyLock<HashMap<&[u8], Class>> = LazyLock::new(|| {
 });
 
 /// One name, as [`Letters`].
-#[derive(Default)]
 pub struct Name {
     pub letters: Vec<u8>,
     /// Whether it is only a title and a surname, and so is soon guessed.
@@ -165,7 +164,7 @@ fn after_place(words: &[Word]) -> &[Word] {
     }
 }
 
-/// "Okonkwo, Marisol". A town and its state are set so too, and so neither word counts alone.
+/// "Okonkwo, Marisol". A town and its state are set so too, and cannot be told from it.
 fn with_comma(first: &[Word], second: &[Word]) -> Option<Name> {
     let ([surname], [given]) = (first, second) else { return None };
     (surname.class == Class::Proper && given.class == Class::Proper).then(|| Name {
@@ -174,7 +173,8 @@ fn with_comma(first: &[Word], second: &[Word]) -> Option<Name> {
             .into_iter()
             .chain(with_titles(&surname.forms))
             .collect(),
-        ..Name::default()
+        is_surname: false,
+        parts: [&given.forms[..], &surname.forms].concat(),
     })
 }
 

@@ -25,7 +25,9 @@ pub struct Phrase<'a> {
 /// Each sentence or each part of a long one, and each long clause. A short sentence goes with its neighbour's words.
 pub fn sentences(text: &str) -> Vec<Phrase<'_>> {
     let (mut phrases, mut all, mut short) = (Vec::new(), Letters::default(), Vec::new());
-    for sentence in split(text).filter(|sentence| !uncited(sentence).trim().is_empty()) {
+    let is_citation =
+        |sentence: &str| !sentence.trim().contains(' ') && uncited(sentence).trim().is_empty();
+    for sentence in split(text).filter(|sentence| !is_citation(sentence)) {
         let letters = Letters::of(sentence);
         let (first, before) = (all.starts.len(), all.bytes.len() as u32);
         all.starts.extend(letters.starts[..letters.words()].iter().map(|start| before + start));
@@ -68,7 +70,7 @@ pub fn sentences(text: &str) -> Vec<Phrase<'_>> {
 /// The text without citations such as `[doc-1]`, which a copy may have lost.
 pub fn uncited(text: &str) -> Cow<'_, str> {
     static CITATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[[^\[\] ]*\]").expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(r"\[(?:, |[^\[\] ])*\]").expect("the pattern is valid"));
     CITATION.replace_all(text, "")
 }
 

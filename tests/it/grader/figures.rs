@@ -187,7 +187,14 @@ fn two_times_of_a_source_do_not_make_up_a_third() {
 fn a_time_is_the_same_however_it_is_written() {
     let spellings = [
         ["Ferries leave at 21 h 30.", "Ferries leave at 9:30 pm.", "Ferries leave at 9.30pm."],
-        ["Ferries leave at 00:30.", "Ferries leave at 12:30 am.", "Ferries leave at 0h 30."],
+        ["Ferries leave at 00:30.", "Ferries leave at 12:30 am.", "Ferries leave at 0h30."],
+        [
+            "Ferries run 8.30-11.30am.",
+            "Ferries run 8.30am to 11.30am.",
+            "Ferries run 8:30 to 11:30.",
+        ],
+        ["Ferries run 0h to 6h.", "Ferries run 00:00 to 06:00.", "Ferries run 0:00 to 6 am."],
+        ["Ferries cost: 2 h 10 €.", "Ferries cost 10 € for 2 h.", "Ferries cost €10 for 2h."],
     ];
     let wrong = ["Ferries leave at 9.15pm.", "Ferries leave at 21 h 45.", "Ferries leave at 9 pm."];
     for same in spellings {

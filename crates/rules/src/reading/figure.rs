@@ -3,6 +3,8 @@
 use super::measure::{AFTERNOON, Clock, MORNING, Measure, Sort};
 use super::token::{Kind, Number, Word};
 
+const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₱', '₩', '₽', '₫'];
+
 /// How a language writes the two forms that digits alone leave open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub struct Conventions {
@@ -42,16 +44,28 @@ pub fn read(before: &str, text: &str, conventions: Conventions) -> (Read, Measur
 }
 
 /// A time of day that [`read`] takes apart, or gives another hour: `8.30am`, `21 h 30` or `00:30`.
-pub fn other_time(text: &str) -> Option<(Read, Measure)> {
+/// `measure` is the one that it gave.
+pub fn other_time(before: &str, text: &str, measure: Measure) -> Option<(Read, Measure)> {
     let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     let (hour, rest) = text.split_at(digits(text));
-    let rest = [" h ", "h ", ".", ":"].iter().find_map(|gap| rest.strip_prefix(gap))?;
+    let rest = [" h ", "h ", " h", "h", ".", ":"].iter().find_map(|gap| rest.strip_prefix(gap))?;
     let (minutes, after) = rest.split_at_checked(2).filter(|_| digits(rest) == 2)?;
-    let (hour, minutes) = (value([hour]), value([minutes]));
-    let (hour, period) = match hour {
-        0 => (12, MORNING),
-        1..=12 => (hour, half_of_day(after)),
-        13..=23 => (hour - 12, AFTERNOON),
+    // In "8.30 to 11.30am", only the end shows that it is a time.
+    let opens_range = || {
+        let end = ["-", " - ", " to ", " and "].iter().find_map(|to| after.strip_prefix(to));
+        let is_of_time = |c: char| c.is_ascii_digit() || c == '.' || c == ':';
+        !before.ends_with(CURRENCIES)
+            && end.is_some_and(|end| {
+                digits(end) > 0 && half_of_day(end.trim_start_matches(is_of_time)) != 0
+            })
+    };
+    if measure.sort != Sort::Count && !opens_range() || signs("", (minutes, after)).is_amount() {
+        return None;
+    }
+    let (hour, period, minutes) = match (value([hour]), value([minutes])) {
+        (0, minutes @ 1..60) => (12, MORNING, minutes),
+        (hour @ 1..=12, minutes @ 0..60) => (hour, half_of_day(after), minutes),
+        (hour @ 13..=23, minutes @ 0..60) => (hour - 12, AFTERNOON, minutes),
         _ => return None,
     };
     let kinds = [whole(hour), whole(minutes).filter(|_| minutes > 0), None];
@@ -70,7 +84,6 @@ pub fn clock([hour, minutes, _]: [Option<Kind>; 3]) -> Clock {
 
 /// What the signs around an amount say of it.
 fn signs(before: &str, (digits, after): (&str, &str)) -> Measure {
-    const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₱', '₩', '₽', '₫'];
     let next = after.strip_prefix(' ').unwrap_or(after);
     // In "zone 1 $2", the sign is the next amount's.
     let trails = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_digit());

@@ -266,9 +266,10 @@ impl<'a> Scanner<'a> {
             return;
         }
         let read = figure::read(before, rest, self.conventions);
-        let is_time = self.dialect.ties_times && read.1.sort == Sort::Count;
+        let ties = self.dialect.ties_times;
         let ((length, kinds), measure) =
-            is_time.then(|| figure::other_time(rest)).flatten().unwrap_or(read);
+            ties.then(|| figure::other_time(before, rest, read.1)).flatten().unwrap_or(read);
+        let is_time = ties && measure.sort == Sort::Count;
         self.at += length;
         let clock = if is_time { figure::clock(kinds) } else { Clock(None) };
         for kind in kinds.into_iter().flatten() {

@@ -146,16 +146,9 @@ fn complies(case: &Case, tokens: &[Token]) -> bool {
 
 /// Whether the user asked how, and not how much.
 fn asks_for_a_method(case: &Case) -> bool {
-    let (tokens, item) = (&case.asked().tokens, case.item);
-    let has = |part| item.turns.iter().chain([&item.prompt]).any(|said| said.contains(part));
-    let is_how = |token: &Token| token.word == Word::of("how") && !token.is_in(List::Quantities);
-    // Elsewhere, these mean "as" and "remark".
-    let opens_question = |sentence: &[Token]| {
-        ["como", "comment"].map(Word::of).contains(&sentence[0].word) && has("?")
-    };
-    tokens.iter().any(is_how)
-        || ["cómo", "Cómo"].into_iter().any(has)
-        || tokens.chunk_by(|a, b| a.sentence == b.sentence).any(opens_question)
+    let french = case.item.lang.starts_with("fr").then_some("comment");
+    let how = Vec::from_iter(["how", "como"].into_iter().chain(french).map(Word::of));
+    case.asked().tokens.iter().any(|it| how.contains(&it.word) && !it.is_in(List::Quantities))
 }
 
 /// Whether a phrase such as "here is how" hands something over.

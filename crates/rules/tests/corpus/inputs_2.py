@@ -177,7 +177,7 @@ def tied_figures() -> list[Json]:
 def times_and_area_codes() -> list[Json]:
     """Each text as the answer where each other is the reference and the source."""
     times = "The first ferry is at 6:15 am or 7:45 am. ¦ The ferry is at 6:45 am. ¦ The ferry is at 06:15. ¦ At 7 am."
-    spellings = "At 21 h 30. ¦ At 9.30pm. ¦ At 9:30 pm. ¦ At 00:30. ¦ At 12:30 am."
+    spellings = "At 21 h 30. ¦ At 9.30pm. ¦ At 9:30 pm. ¦ At 00:30. ¦ At 12:30 am. ¦ From 9.30 to 11pm."
     lines = "Call 303-555-0177. ¦ Call +1 415 555 0177. ¦ The phone is 555-0177."
     trunk = "Call +353 (0)1 234 5678. ¦ Call +353 1 234 5678."
     return [
