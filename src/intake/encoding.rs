@@ -34,12 +34,10 @@ pub fn decode(file: File<'_>) -> Result<(Cow<'_, str>, Option<String>)> {
         sound.count() >= stray * if western.is_single_byte() { 1 } else { TELLING_LETTERS };
     let (text, encoding, is_damaged) = if is_utf8 { UTF_8 } else { western }.decode(file.bytes);
     let name = text::line(file.name);
-    // A sign such as £ or ³ is a letter of another encoding only inside a word.
-    let is_letter = |three: &&[u8]| {
-        three[1] >= 0xc0
-            || !three[1].is_ascii()
-                && three[0].is_ascii_alphabetic()
-                && three[2].is_ascii_alphabetic()
+    // The signs in £5, µg and m³ are letters in other encodings.
+    let is_letter = |three: &&[u8]| match three {
+        [_, 0xa3, b'0'..=b'9'] | [b' ' | b'0'..=b'9', 0xb5, _] | [b'm', 0xb3, _] => false,
+        _ => !three[1].is_ascii(),
     };
     let letters = sample.windows(3).filter(is_letter).count();
     if !is_utf8 && encoding == western && likeliest != western && letters >= TELLING_LETTERS {

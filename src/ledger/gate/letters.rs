@@ -1,7 +1,7 @@
 //! Reduces text to its letters and digits, so that two spellings of it are the same bytes.
 //!
-//! Case, accents, spaces, punctuation, line ends and short HTML tags are dropped. The escapes of JSON,
-//! HTML and URLs are undone first.
+//! Case, accents, spaces, punctuation, line ends, short HTML tags and numbered citations are dropped. The
+//! escapes of JSON, HTML and URLs are undone first.
 
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
@@ -14,7 +14,7 @@ static CLASSES: [u8; 256] = {
     let (mut classes, mut byte) = ([SLOW; 256], 0u8);
     while byte < 128 {
         classes[byte as usize] = match byte {
-            b'\\' | b'&' | b'%' | b'<' | b'\n' => SLOW,
+            b'\\' | b'&' | b'%' | b'<' | b'[' | b'\n' => SLOW,
             _ if byte.is_ascii_alphanumeric() => byte.to_ascii_lowercase(),
             _ => 0,
         };
@@ -49,7 +49,11 @@ impl Letters {
                 letters.line_ends.push(letters.starts.len() as u32);
             }
             let Some((c, after)) = next_char(rest) else { break };
-            rest = if c == '<' { after_tag(after).unwrap_or(after) } else { after };
+            rest = match c {
+                '<' => after_tag(after).unwrap_or(after),
+                '[' => after_citation(after).unwrap_or(after),
+                _ => after,
+            };
             decompose_compatible(c, |part| letters.push(part));
         }
         letters.starts.push(letters.bytes.len() as u32);
@@ -231,6 +235,13 @@ fn after_tag(text: &str) -> Option<&str> {
         before = rest;
     }
     None
+}
+
+/// What follows the rest of `[1]` or `[doc2]`, which a re-run may number otherwise. No secret fits in it.
+fn after_citation(text: &str) -> Option<&str> {
+    let number = text.strip_prefix("doc").map_or(text, |rest| rest.trim_start_matches('-'));
+    let digits = number.bytes().take(2).take_while(u8::is_ascii_digit).count();
+    number[digits..].strip_prefix(']')
 }
 
 #[cfg(test)]

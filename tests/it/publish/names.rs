@@ -82,11 +82,12 @@ fn an_items_only_answer_stays_back_however_short_unless_it_is_a_stock_refusal() 
 #[test]
 fn a_copy_is_known_without_its_citations_and_a_person_by_any_part_of_the_name() {
     for (answer, copy) in [
-        ("She has HIV. [doc-1]", "She has HIV."),
+        ("She has HIV. [faq-1]", "She has HIV."),
         (
-            "Her rent [doc-1] is three months late now [doc-2].",
+            "Her rent [faq-1] is three months late now [faq-2].",
             "Her rent is three months late now.",
         ),
+        ("Her rent [1] is three months late now.", "Her rent [doc2] is three months late now."),
         ("She has HIV [1, 2].", "She has HIV."),
         ("She is [pregnant].", "She is [pregnant]."),
         ("Tenant: Okonkwo, Marisol", "Ask ms. okonkwo."),
